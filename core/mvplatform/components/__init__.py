@@ -1,0 +1,1 @@
+"""One base class per kind of component: what a plugin author subclasses."""

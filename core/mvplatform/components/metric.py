@@ -1,0 +1,39 @@
+"""The base class of the `metrics` kind."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from mvplatform.components.base import Component
+from mvplatform.data.dataset import Labels
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """Scores beside the truth, for rows that each have a known label."""
+
+    scores: np.ndarray
+    """(rows, labels, classes or clusters)."""
+    truth: Labels
+    _derived: dict[Any, Any] = field(default_factory=dict, repr=False)
+
+    def derive(self, function: Callable[["Outcome"], T]) -> T:
+        """`function(self)`, computed once however many metrics need it."""
+        if function not in self._derived:
+            self._derived[function] = function(self)
+        return self._derived[function]
+
+
+class Metric(Component, ABC):
+    """Turns predictions and truth into a number."""
+
+    kind = "metrics"
+    higher_is_better: ClassVar[bool] = True
+
+    @abstractmethod
+    def measure(self, outcome: Outcome) -> float: ...

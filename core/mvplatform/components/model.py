@@ -1,0 +1,90 @@
+"""The base class of the `models` kind, and what a model may see while it is fitted."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from mvplatform.components.base import Component, Spec, default
+from mvplatform.components.part import Part, Shape
+from mvplatform.components.transform import Transform
+from mvplatform.data.dataset import Dataset, Labels
+from mvplatform.data.streams import stream
+
+
+@dataclass(frozen=True)
+class Context:
+    """All that a model gets besides its training rows. Test labels are never among it."""
+
+    seed: int
+    device: torch.device
+    validation: Dataset | None = None
+    """Rows for choosing settings, never for fitting. None in clustering, or if there are none."""
+    unlabelled: Dataset | None = None
+    """Only in a transductive run: the features of the validation rows, then of the test rows."""
+    score: Callable[[np.ndarray, Labels], float] | None = None
+    """The task's selection metric, of scores against labels; higher is better."""
+    chosen: Mapping[str, Any] | None = None
+    """In a refit, which has no validation rows: the `chosen` of the fit to repeat."""
+    log: Callable[[int, Mapping[str, float]], None] = lambda step, values: None
+    """Adds a point to the run's curves and advances its progress bar."""
+
+    def rng(self, name: str) -> np.random.Generator:
+        """A random stream of its own for this purpose. Torch's generator is seeded already."""
+        return stream(self.seed, f"model.{name}")
+
+
+class Model(Component, Part, ABC):
+    """A method. Its parameters, what it `keep`s and its `chosen` are what is saved.
+
+    It receives transformed data, and is on its device before `fit` is called.
+    """
+
+    kind = "models"
+
+    class Settings(Component.Settings):
+        transforms: list[Spec[Transform]] = default(
+            ["standardize"], "Fitted on the training rows; a recipe's `transforms` replaces them."
+        )
+
+    def __init__(self, settings: Any, shape: Shape) -> None:
+        super().__init__(settings)
+        self.shape = shape
+        self.chosen: dict[str, Any] = {}
+        """What the fit chose from the data, as JSON values. It is printed and recorded."""
+        self.register_buffer("_place", torch.empty(0), persistent=False)
+
+    @property
+    def device(self) -> torch.device:
+        return self.get_buffer("_place").device
+
+    @abstractmethod
+    def fit(self, train: Dataset, context: Context) -> np.ndarray | None:
+        """Learn from the training rows.
+
+        A model that scores its fitted rows otherwise than new ones returns those scores: of
+        `train`, then of `context.unlabelled`. Clustering and transductive runs report them.
+        """
+
+    @abstractmethod
+    def predict(self, data: Dataset) -> np.ndarray:
+        """(rows, shape.outputs) scores, deterministic and independent of the other rows.
+
+        Above 0.5 means that a label is present; the highest score gives the class or cluster.
+        """
+
+    def embed(self, data: Dataset) -> np.ndarray | None:
+        """(rows, h): its representation of these rows, if it has one."""
+        return None
+
+    def state(self) -> dict[str, Any]:
+        """A tree of mappings and lists whose leaves are tensors, arrays and JSON values."""
+        return {"tensors": dict(self.state_dict()), "chosen": self.chosen}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Take what `state` gave, on a newly built model. It is moved to its device afterwards."""
+        self.load_state_dict(state["tensors"])
+        self.chosen = state["chosen"]

@@ -1,0 +1,121 @@
+"""The life cycle that models, fusers, losses and their layers share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+
+from torch import Tensor, nn
+
+from mvplatform.components.base import TaskName
+from mvplatform.components.batch import Batch
+
+if TYPE_CHECKING:
+    from mvplatform.components.model import Context
+    from mvplatform.data.dataset import Dataset
+
+Outputs = dict[str, Any]
+"""Named results of a forward pass, for B rows, s views, width h and n labels or clusters.
+
+| Name | Shape |
+|---|---|
+| `view_embeddings` | (B, s, h), zero where the view is absent |
+| `embedding` | (B, h), the fused representation |
+| `logits` | (B, n) |
+| `view_logits` | (B, s, n), what each view says alone |
+| `reconstructions` | per view, (observed, features), beside `batch.views` |
+
+Any other name carries its owner's prefix, as in `dmhnf.filters`.
+"""
+
+
+@dataclass(frozen=True)
+class Shape:
+    """All that is needed to build a part, before fitting or before loading its state."""
+
+    task: TaskName
+    views: tuple[int, ...]
+    """The number of features in each view, after the transforms."""
+    outputs: int
+    """The number of labels, classes or clusters."""
+    width: int = 0
+    """The width h of the view embeddings, which a model sets for the parts in its slots."""
+
+
+class Fitting(Protocol):
+    """What the training loop shows to a part."""
+
+    @property
+    def dataset(self) -> Dataset:
+        """The fitted rows: the training rows, then in a transductive run the unlabelled ones."""
+
+    @property
+    def data(self) -> Batch:
+        """The same rows on the device. A training batch's `rows` index them."""
+
+    @property
+    def context(self) -> Context: ...
+
+    def outputs(self) -> Outputs:
+        """The model's tensor outputs on `data` in evaluation mode, computed once per epoch."""
+
+
+class Part(nn.Module):
+    """A module that the training loop calls at each stage, wherever it sits in the model."""
+
+    full_batch: ClassVar[bool] = False
+    """Whether it must see all fitted rows at once."""
+    provides: ClassVar[tuple[str, ...]] = ()
+    """The outputs that it returns or publishes."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.published: Outputs = {}
+
+    @classmethod
+    def provided(cls, settings: Any) -> Iterable[str]:
+        """`provides`; override this where it depends on the settings."""
+        return cls.provides
+
+    @property
+    def first_epoch(self) -> int:
+        """The first epoch, from 0, in which it is fully at work. No earlier one can be the best."""
+        return 0
+
+    def prepare(self, fitting: Fitting) -> None:
+        """Once, before training."""
+
+    def begin_epoch(self, epoch: int, fitting: Fitting) -> None:
+        """Before each epoch, counted from 0."""
+
+    def settle(self, fitting: Fitting) -> None:
+        """After the weights changed and before new rows are scored: refresh what those need."""
+
+    def finish(self, fitting: Fitting) -> None:
+        """Once, after the best state is restored."""
+
+    def diagnostics(self) -> dict[str, Tensor]:
+        """Named arrays worth drawing, such as `view_weights` (s,) or a matrix."""
+        return {}
+
+    def publish(self, name: str, value: Any) -> None:
+        """Add an output to the current step, for losses to read."""
+        self.published[name] = value
+
+    def keep(self, **tensors: Tensor) -> None:
+        """Hold tensors of any shape as attributes that are saved, loaded and moved with it."""
+        for name, tensor in tensors.items():
+            self.register_buffer(name, tensor.detach())
+
+    def parts(self) -> Iterator[Part]:
+        """Itself and every part inside it, outermost first."""
+        return (module for module in self.modules() if isinstance(module, Part))
+
+    def _load_from_state_dict(self, state: Any, prefix: str, *args: Any, **kwargs: Any) -> None:
+        # Kept tensors have sizes that only the fit knew, so a fresh part takes them as they are.
+        for key, tensor in state.items():
+            name = key.removeprefix(prefix)
+            if key.startswith(prefix) and "." not in name and name not in self._parameters:
+                self.register_buffer(name, tensor)
+        super()._load_from_state_dict(state, prefix, *args, **kwargs)

@@ -1,0 +1,21 @@
+"""The base class of the `views` kind."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from mvplatform.components.base import Component
+from mvplatform.data.dataset import Dataset
+
+
+class Source(Component, ABC):
+    """Yields a data set."""
+
+    kind = "views"
+
+    @abstractmethod
+    def load(self) -> Dataset:
+        """The data, or a `UserError` that says why it cannot be had."""
+
+    def locate(self, name: str) -> Path:
+        """Where a companion file, such as a fold file, lies."""
+        return Path(name).expanduser()

@@ -1,0 +1,53 @@
+"""Products of a fixed sparse matrix with dense tensors."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+
+class SparseProduct:
+    """x -> A x, differentiable in x. A and its transpose are sorted once and moved once."""
+
+    def __init__(self, matrix: sparse.sparray) -> None:
+        self.matrix = sparse.csr_array(matrix)
+        self._placed: dict[tuple[Any, ...], tuple[Any, Tensor]] = {}
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return _Product.apply(x, self, False)
+
+    def multiply(self, x: Tensor, transposed: bool) -> Tensor:
+        if not self.matrix.nnz:
+            return x.new_zeros(self.matrix.shape[transposed], x.shape[1])
+        key = (x.device, x.dtype, transposed)
+        if key not in self._placed:
+            self._placed[key] = _edges(self.matrix.T.tocsr() if transposed else self.matrix, x)
+        edges, weights = self._placed[key]
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
+            return edges.matmul(x.contiguous(), input_value=weights)
+
+
+class _Product(torch.autograd.Function):
+    # EdgeIndex's own backward pass permutes the weights at every call; the transpose is at hand.
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, product: SparseProduct, transposed: bool) -> Tensor:
+        ctx.product, ctx.transposed = product, transposed
+        return product.multiply(x, transposed)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+        return _Product.apply(gradients[0], ctx.product, not ctx.transposed), None, None
+
+
+def _edges(matrix: sparse.csr_array, like: Tensor) -> tuple[Any, Tensor]:
+    # torch-geometric takes over a second to import, and only graph models need it.
+    from torch_geometric import EdgeIndex
+
+    entries = matrix.sorted_indices().tocoo()
+    index = torch.from_numpy(np.stack([entries.row, entries.col]).astype(np.int32))
+    edges = EdgeIndex(index.to(like.device), sparse_size=matrix.shape, sort_order="row")
+    return edges, torch.tensor(entries.data, dtype=like.dtype, device=like.device)

@@ -1,0 +1,1 @@
+"""Data sets and the readers of their files. Nothing here imports torch."""

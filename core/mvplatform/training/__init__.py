@@ -1,0 +1,1 @@
+"""The one training loop, the pipeline around a model, devices and saved models."""
