@@ -1,61 +1,82 @@
-"""The `views` components: a file of the user's, and the named data sets."""
+"""The `views` components: a user's file, the sets in the package, and the named benchmarks."""
 
+from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import ClassVar
 
-import numpy as np
 from pydantic import Field
 
 from mvplatform.components.base import Settings
 from mvplatform.components.source import Source
-from mvplatform.data.dataset import Dataset, Labels, View
-from mvplatform.data.matfile import read_mat
-
-EMBEDDED = Path(__file__).parents[1] / "data" / "embedded"
-
-
-def _read(found: dict[str, Any]) -> Dataset:
-    given = next(found[key] for key in ("label", "labels", "Y") if key in found)
-    rows = np.arange(len(given))
-    cell = found.get("X", found.get("view"))
-    if cell is None:
-        arrays = {key: value for key, value in found.items() if not key.startswith(("label", "Y"))}
-    else:
-        names = found["features"] if isinstance(found.get("features"), list) else None
-        arrays = dict(zip(names or [f"view{n}" for n in range(len(cell))], cell, strict=True))
-    views = tuple(View(name, np.ascontiguousarray(x), rows) for name, x in arrays.items())
-    if given.ndim == 1:
-        values, classes = np.unique(given, return_inverse=True)
-        return Dataset(rows, views, Labels.from_classes(classes, [str(v) for v in values]))
-    names = tuple(map(str, found.get("label_names", range(given.shape[1]))))
-    return Dataset(rows, views, Labels("multilabel", names, given > 0, np.ones(given.shape, bool)))
+from mvplatform.data.catalog import CATALOG, Entry
+from mvplatform.data.dataset import Dataset
+from mvplatform.data.files import read_data
+from mvplatform.data.matching import Schema
+from mvplatform.data.options import ReadOptions
+from mvplatform.data.store import folder_of, load_entry
+from mvplatform.errors import UserError
 
 
 class File(Source):
-    """A data file."""
+    """A .mat or .npz file, a folder of CSV, TSV or Parquet tables, or LEAR files."""
 
     name = "file"
 
-    class Settings(Settings):
-        path: str = Field(description="The file or folder.")
+    class Settings(Settings, ReadOptions):
+        path: str = Field(min_length=1, description="The file or folder.")
 
     def load(self) -> Dataset:
-        return _read(read_mat(Path(self.settings.path).expanduser()))
+        return read_data(Path(self.settings.path).expanduser(), self.settings)
+
+    def load_like(self, schema: Schema) -> Dataset:
+        """New rows for a model: there may be only one, views may be absent, labels are not read."""
+        return read_data(Path(self.settings.path).expanduser(), self.settings, schema)
 
 
-class Yeast(Source):
-    """2,417 genes, 14 labels (Elisseeff and Weston 2001)."""
+class Embedded(Source):
+    """A set that ships in the package."""
+
+    def load(self) -> Dataset:
+        file = resources.files("mvplatform.data") / "embedded" / f"{self.name}.npz"
+        with resources.as_file(file) as path:
+            return read_data(path)
+
+
+class Yeast(Embedded):
+    """Yeast: 2,417 genes with 14 labels, in two views (Elisseeff and Weston 2001). Ships here."""
 
     name = "yeast"
 
-    def load(self) -> Dataset:
-        return _read(dict(np.load(EMBEDDED / f"{self.name}.npz")))
 
-
-class Handwritten(Yeast):
-    """2,000 digits in six views (R. Duin, UCI Multiple Features)."""
+class Handwritten(Embedded):
+    """UCI Multiple Features: 2,000 digits in six views (R. Duin). Ships here."""
 
     name = "handwritten"
 
 
-SOURCES: list[type[Source]] = [File, Yeast, Handwritten]
+class Benchmark(Source):
+    """A set of the catalog, kept in `$MVP_DATA_DIR/<name>/`."""
+
+    entry: ClassVar[Entry]
+
+    class Settings(Settings):
+        url: str | None = Field(None, description="A mirror to download the file from.")
+
+    def load(self) -> Dataset:
+        return load_entry(self.entry, self.settings.url)
+
+    def locate(self, name: str) -> Path:
+        given, folder = super().locate(name), folder_of(self.name)
+        for path in (given, folder / given):
+            if path.exists():
+                return path
+        origin = f", from {self.entry.page}," if self.entry.file.endswith("six_view.mat") else ""
+        raise UserError(f"There is no file {given}. Put {given.name}{origin} in {folder}.")
+
+
+def _benchmark(entry: Entry) -> type[Source]:
+    members = {"name": entry.name, "entry": entry, "__doc__": entry.about, "__module__": __name__}
+    return type(entry.name.title().replace("_", ""), (Benchmark,), members)
+
+
+SOURCES: list[type[Source]] = [File, Yeast, Handwritten, *map(_benchmark, CATALOG)]

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from mvplatform.data.dataset import Dataset
-from mvplatform.data.matfile import read_mat
+from mvplatform.data.messages import about
 from mvplatform.errors import UserError
 
 
@@ -31,7 +31,10 @@ class Fold:
 
 def read_folds(path: Path, data: Dataset) -> list[Fold]:
     """The folds of this file, or a `UserError` if they were made for other data."""
-    variables = read_mat(path)
+    from mvplatform.data.readers.mat import read_mat
+
+    with about(path):
+        variables = read_mat(path)
     views_key = "folds_data" if "folds_data" in variables else "folds"
     if views_key not in variables:
         raise UserError(

@@ -1,0 +1,21 @@
+"""`mvp inspect`."""
+
+import json
+
+import click
+
+
+@click.command()
+@click.argument("data")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
+@click.option(
+    "--set", "overrides", multiple=True, metavar="views.KEY=VALUE", help="A reader setting."
+)
+def inspect(data: str, as_json: bool, overrides: tuple[str, ...]) -> None:
+    """Show what a file, folder or named data set holds, as it will be read."""
+    from mvplatform.data.report import report
+    from mvplatform.data.summary import summarise
+    from mvplatform.experiment.sources import open_source
+
+    summary = summarise(open_source(data, overrides).load())
+    click.echo(json.dumps(summary) if as_json else report(summary))

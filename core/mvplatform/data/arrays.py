@@ -1,0 +1,130 @@
+"""Data that is already in memory, as users of scikit-learn, imml and mvlearn hold it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mvplatform.data.assembly import Unnamed, absent_view, make_view, repeated
+from mvplatform.data.dataset import Dataset, Labels, View
+from mvplatform.data.labels import class_labels, matrix_labels
+from mvplatform.data.messages import about, some
+from mvplatform.errors import UserError
+
+
+def from_arrays(views: Sequence[Any] | Mapping[str, Any], labels: Any = None) -> Dataset:
+    """A data set from a list or dict of arrays, sparse matrices or data frames.
+
+    Every view has a row for every sample: all NaN where the sample lacks that view. None stands
+    for a view that no sample has. `labels` is one class a sample (NaN or None for no class), or a
+    (samples, labels) matrix with NaN for unknown entries. Rows keep their order, and their ids
+    are their numbers.
+    """
+    if isinstance(views, Mapping):
+        named = {str(name): values for name, values in views.items()}
+    elif isinstance(views, list | tuple) or getattr(views, "ndim", 0) == 3:
+        named = {Unnamed.at(position): values for position, values in enumerate(views)}
+    else:
+        raise UserError(f"Give the views as a list or a dict, not as one {type(views).__name__}.")
+    _refuse_shuffled([*named.values(), labels])
+    built, lengths = [], {}
+    for name, values in named.items():
+        if values is None:
+            built.append(absent_view(name))
+            continue
+        with about(f"View {name!r}"):
+            view, lengths[repr(name)] = _view(name, values)
+        built.append(view)
+    if not any(lengths.values()):
+        raise UserError("There is no view with any rows.")
+    if labels is not None:
+        labels = _labels(labels)
+        lengths["the labels"] = len(labels.values)
+    if len(set(lengths.values())) > 1:
+        raise UserError(
+            "The numbers of rows differ: "
+            + ", ".join(f"{length} in {name}" for name, length in lengths.items())
+            + ". Give every view a row for every sample, with NaN where the view is missing."
+        )
+    data = Dataset(np.arange(max(lengths.values())), tuple(built), labels)
+    if len(empty := np.flatnonzero(~data.present.any(1))):
+        raise UserError(f"Every row needs a view, and these have none: {some(empty)}.")
+    return data
+
+
+def _is_pandas(values: Any) -> bool:
+    return hasattr(values, "iloc")
+
+
+def _refuse_shuffled(tables: Sequence[Any]) -> None:
+    """Rows pair by position, which is wrong for frames that list the same ids in other orders."""
+    indices = [table.index for table in tables if _is_pandas(table)]
+    for index in indices[1:]:
+        if not index.equals(indices[0]) and set(index) == set(indices[0]):
+            raise UserError(
+                "The data frames have the same index in different orders. Align them first, "
+                "as with `frame.reindex(first.index)`, or reset their indices."
+            )
+
+
+def _view(name: str, values: Any) -> tuple[View, int]:
+    details = {}
+    if _is_pandas(values):
+        values, details = _frame(values.to_frame() if values.ndim == 1 else values)
+    elif not sparse.issparse(values):
+        values = _numbers(values)
+    if values.ndim != 2 or not values.shape[1]:
+        raise UserError(f"Expected samples x features, but the shape is {values.shape}.")
+    return make_view(name, values, **details), values.shape[0]
+
+
+def _frame(frame: Any) -> tuple[np.ndarray, dict[str, Any]]:
+    from pandas.api.types import infer_dtype, is_numeric_dtype
+
+    names = tuple(map(str, frame.columns))
+    if twice := repeated(names):
+        raise UserError(f"Two columns have the same name: {some(twice)}.")
+    frame, categories = frame.set_axis(range(len(names)), axis=1), {}
+    numbers = ("boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty")
+    for position, kind in enumerate(frame.dtypes):
+        if not is_numeric_dtype(kind) and infer_dtype(frame[position].dropna()) not in numbers:
+            text = frame[position].astype("string").str.strip().replace("", None)
+            codes, texts = text.factorize(sort=True)
+            frame[position] = np.where(codes < 0, np.nan, codes)
+            categories[position] = tuple(texts)
+    plain = all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in frame.dtypes)
+    values = (frame if plain else frame.astype("Float64")).to_numpy(
+        **({} if plain else {"dtype": float, "na_value": np.nan})
+    )
+    counted = names == tuple(map(str, range(len(names))))
+    return values, {"columns": None if counted else names, "categories": categories}
+
+
+def _numbers(values: Any) -> np.ndarray:
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind in "OUS":
+            array = array.astype(float)
+    except (TypeError, ValueError) as error:
+        raise UserError(f"Expected numbers ({error}). Text columns need a data frame.") from error
+    if array.dtype.kind not in "biuf":
+        raise UserError(f"Expected real numbers, not {array.dtype}.")
+    return array
+
+
+def _labels(labels: Any) -> Labels:
+    names = tuple(map(str, getattr(labels, "columns", ())))
+    with about("The labels"):
+        if sparse.issparse(labels):
+            return matrix_labels(labels)
+        if _is_pandas(labels):
+            labels = labels.astype(object).where(labels.notna(), None)
+        array = labels if isinstance(labels, np.ndarray) else np.asarray(labels, dtype=object)
+        if array.ndim == 2:
+            return matrix_labels(_numbers(array), names)
+        if array.ndim != 1:
+            raise UserError(f"Expected classes or a matrix, but the shape is {array.shape}.")
+        if array.dtype.kind == "O" and any(isinstance(item, str) for item in array):
+            array = np.array(["" if x is None or x != x else str(x) for x in array])
+        return class_labels(array.astype(str) if array.dtype.kind in "UST" else _numbers(array))

@@ -1,0 +1,77 @@
+"""From the ways people write labels down to `Labels`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mvplatform.data.dataset import Labels
+from mvplatform.data.limits import check_shape
+from mvplatform.data.messages import natural, some
+from mvplatform.errors import UserError
+
+
+def class_labels(values: np.ndarray) -> Labels:
+    """From one class a sample, in ascending order. NaN and empty text mean no class."""
+    is_text = values.dtype.kind == "U"
+    labelled = values != "" if is_text else values == values
+    distinct, numbers = np.unique(values[labelled], return_inverse=True)
+    if not len(distinct):
+        raise UserError("No row has a label. Read it without labels: --set views.labels=none.")
+    if distinct.dtype.kind == "f":
+        whole = (distinct == np.round(distinct)) & (np.abs(distinct) < 2**63)
+        if not whole.all():
+            raise UserError(f"Classes are names or whole numbers, unlike {some(distinct[~whole])}.")
+        distinct = distinct.astype(np.int64)
+    check_shape("The table of samples by classes", (len(values), len(distinct)), 4)
+    classes = np.full(len(values), -1)
+    classes[labelled] = numbers
+    return Labels.from_classes(classes, [str(name) for name in distinct.tolist()])
+
+
+def matrix_labels(matrix: Any, names: Sequence[str] = (), zero: str | None = None) -> Labels:
+    """From a (samples, labels) matrix of 0/1 or -1/+1, in which NaN is unknown."""
+    check_shape("The label matrix", matrix.shape, 4)
+    matrix = matrix.toarray() if sparse.issparse(matrix) else matrix
+    names = tuple(names or map(str, range(matrix.shape[1])))
+    positive, zeros, minus = matrix == 1, matrix == 0, matrix == -1
+    if (other := ~(positive | zeros | minus) & (matrix == matrix)).any():
+        row, column = np.argwhere(other)[0]
+        raise UserError(
+            f"Label {names[column]!r} is {matrix[row, column]} in row {row}. "
+            "A label matrix holds 0 and 1, or -1 and +1, with blanks where it is unknown."
+        )
+    if zero is None and zeros.any() and minus.any():
+        raise UserError(
+            "The labels hold -1, 0 and +1. Say what 0 means: --set views.zero=unknown (and -1 is "
+            "negative), or --set views.zero=negative (and -1 is unknown)."
+        )
+    negative = {"unknown": minus, "negative": zeros, None: minus | zeros}[zero]
+    return Labels("multilabel", names, positive, positive | negative)
+
+
+def list_labels(lists: Sequence[Sequence[str] | None]) -> Labels:
+    """From each sample's label names. None is a row of which nothing is known."""
+    names = sorted({name for listed in lists for name in listed or ()}, key=natural)
+    if not names:
+        raise UserError("Every list of labels is empty.")
+    check_shape("The table of samples by labels", (len(lists), len(names)), 4)
+    column = {name: number for number, name in enumerate(names)}
+    values = np.zeros((len(lists), len(names)), bool)
+    for row, listed in enumerate(lists):
+        values[row, [column[name] for name in listed or ()]] = True
+    known = np.array([listed is not None for listed in lists])
+    return Labels("multilabel", tuple(names), values, np.broadcast_to(known[:, None], values.shape))
+
+
+def as_kind(labels: Labels, kind: str | None) -> Labels:
+    """The same labels as the kind that the user asked for, if any."""
+    if kind in (None, labels.kind):
+        return labels
+    if kind == "multilabel":
+        return Labels("multilabel", labels.names, labels.values, labels.known)
+    counts = labels.values.sum(1)
+    if (counts > 1).any():
+        raise UserError(f"The labels are not classes: {(counts > 1).sum():,} rows have several.")
+    return Labels.from_classes(np.where(counts, labels.values.argmax(1), -1), labels.names)

@@ -1,0 +1,35 @@
+"""How much a file may declare. All lie well above real use, and are checked before reading."""
+
+import math
+from collections.abc import Sequence
+
+from mvplatform.errors import UserError
+
+GIB = 1 << 30
+MAX_BYTES = 16 * GIB
+"""The arrays of one file, or the members of one archive, together."""
+MAX_AXIS = 100_000_000
+MAX_MEMBERS = 10_000
+"""The files in an archive, or the arrays in an .npz file."""
+
+
+def check_bytes(what: str, size: float, limit: int = MAX_BYTES) -> None:
+    if size > limit:
+        raise UserError(
+            f"{what} would take {size / GIB:,.1f} GiB, above the limit of {limit / GIB:.1f} GiB."
+        )
+
+
+def check_shape(what: str, shape: Sequence[int], cell_bytes: int) -> int:
+    """The bytes that an array of this shape takes, if it is within the limits."""
+    size = math.prod(shape) * cell_bytes
+    declared = f"{what}, declared as {' x '.join(map(str, shape))},"
+    check_bytes(declared, size)
+    if max(shape, default=0) > MAX_AXIS:
+        raise UserError(f"{declared} is above the limit of {MAX_AXIS:,} rows or columns.")
+    return size
+
+
+def check_members(count: int) -> None:
+    if count > MAX_MEMBERS:
+        raise UserError(f"It has more members than the limit of {MAX_MEMBERS:,}.")

@@ -1,0 +1,56 @@
+"""The reader settings: what a user says where a file cannot speak for itself."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt
+
+NONE = "none"
+
+
+def _as_text(value: object) -> object:
+    return str(value) if type(value) in (int, float) else value
+
+
+Name = Annotated[str, BeforeValidator(_as_text)]
+Names = Annotated[list[Name], BeforeValidator(lambda x: x if isinstance(x, list) else [x])]
+Character = Annotated[str, Field(pattern=r"^[\t -~]$")]
+
+
+class ReadOptions(BaseModel):
+    """Whatever is left unset follows from the structure of the file."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    views: Names = Field(
+        [],
+        description="The variables, tables or LEAR descriptors that are the views, in order. "
+        "`X.0` is the first entry of a cell, and `a+b` stacks the samples of two variables.",
+    )
+    labels: Name | None = Field(
+        None, description="The variable or table that holds the labels, or `none`."
+    )
+    label_kind: Literal["multilabel", "classes"] | None = Field(
+        None, description="Whether a sample may have several labels, or has one class."
+    )
+    zero: Literal["unknown", "negative"] | None = Field(
+        None, description="What 0 means in a label matrix that holds -1, 0 and +1."
+    )
+    present: Name | None = Field(
+        None, description="The samples x views variable that marks present views by 1, or `none`."
+    )
+    samples: Literal["rows", "columns"] | None = Field(
+        None, description="Which way the samples run in the matrices of a .mat or .npz file."
+    )
+    id: Name | None = Field(
+        None, description="The column that joins the tables. `none` pairs rows by position."
+    )
+    label_columns: Names = Field([], description="The table columns that hold the labels.")
+    label_sep: Character | None = Field(None, description="What parts a list of labels in a cell.")
+    text: Names = Field([], description="Table columns that are text, even if they hold numbers.")
+    blank: Names = Field([], description="More spellings of an empty table cell, such as -999.")
+    sep: Character | Literal["tab"] | None = Field(None, description="What parts a line's cells.")
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark of the tables.")
+    encoding: str = Field("utf-8", description="The text encoding of the tables.")
+    header: PositiveInt | Literal["none"] | None = Field(
+        None, description="The line that names the columns, counted from 1, or `none`."
+    )

@@ -1,0 +1,121 @@
+"""From a table's columns to numbers, with text kept as numbered categories."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from mvplatform.data.limits import check_shape
+from mvplatform.errors import UserError
+
+BLANKS = frozenset({"", "na", "n/a", "nan", "null", "#n/a", "<na>"})
+_TRUTH = {"true": 1.0, "false": 0.0}
+_NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.ASCII)
+_DRESSED_NUMBER = re.compile(r"[^\w]{0,3}\d[\d\s.,'\u2019]*(e[+-]?\d+)?[^\w]{0,3}", re.IGNORECASE)
+"""A number with a currency, a percent sign, or marks between its thousands."""
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The spelling of one table's cells, and the ids by which messages name its rows."""
+
+    decimal: str
+    blank: Sequence[str]
+    ids: Sequence[str]
+
+    def number(self, text: str) -> float | None:
+        """NaN for a blank, and None for what is not a number."""
+        lower = text.lower().replace("\u2212", "-")
+        if lower in BLANKS or text in self.blank:
+            return np.nan
+        if self.decimal == ",":
+            lower = lower.translate({ord(","): ".", ord("."): ","})
+        return float(lower) if _NUMBER.fullmatch(lower) else _TRUTH.get(lower)
+
+    def place(self, name: str, row: Any) -> str:
+        return f"Column {name!r}, id {self.ids[int(row)]!r}"
+
+
+def is_numeric(column: Any) -> bool:
+    kinds = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean, pa.types.is_null)
+    return any(test(column.type) for test in kinds)
+
+
+def texts(name: str, column: Any) -> list[str]:
+    """Each cell as text without surrounding space: empty where it is blank."""
+    if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
+        raise UserError(f"Column {name!r} holds {column.type}, not one number or text a cell.")
+    cells = column.to_pylist()
+    if pa.types.is_floating(column.type):
+        return ["" if x is None or x != x else repr(x).removesuffix(".0") for x in cells]
+    return ["" if cell is None else str(cell).strip() for cell in cells]
+
+
+def distinct(cells: Iterable[str]) -> tuple[list[str], np.ndarray]:
+    """The different texts in ascending order, and each cell's position among them."""
+    cells = list(cells)
+    number = {text: position for position, text in enumerate(sorted(set(cells)))}
+    return list(number), np.array([number[cell] for cell in cells], np.int64)
+
+
+def to_matrix(
+    table: pa.Table, cells: Cells, is_text: Callable[[str], bool], order: np.ndarray
+) -> tuple[np.ndarray, dict[int, tuple[str, ...]]]:
+    """The rows in this order, with NaN for blanks, and the categories of each text column."""
+    check_shape("The table", table.shape, 8)
+    kinds = {column.type for column in table.columns}
+    single = kinds == {pa.float32()} and not any(map(is_text, table.column_names))
+    matrix = np.empty(table.shape, np.float32 if single else np.float64, order="F")
+    categories = {}
+    for position, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True)):
+        if is_numeric(column) and not is_text(name):
+            values = numbers(column, cells)
+        else:
+            values, found = _parse(name, texts(name, column), cells, is_text(name))
+            categories |= {position: found} if found else {}
+        matrix[:, position] = values[order]
+    return matrix, categories
+
+
+def numbers(column: Any, cells: Cells) -> np.ndarray:
+    if column.null_count or pa.types.is_boolean(column.type):
+        column = column.cast(pa.float64(), safe=False)
+    values = np.asarray(column.to_numpy())
+    for marker in filter(_NUMBER.fullmatch, cells.blank):
+        values = np.where(values == float(marker), np.nan, values)
+    return values
+
+
+def _parse(
+    name: str, column: list[str], cells: Cells, is_text: bool
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    words, at = distinct(column)
+    parsed = [cells.number(word) for word in words]
+    if not is_text:
+        if None not in parsed:
+            return np.array(parsed, float)[at], ()
+        _refuse_spoilt_numbers(name, words, parsed, at, cells)
+    filled = np.array([number == number for number in parsed], bool)
+    codes = np.where(filled, filled.cumsum() - 1, np.nan)
+    return codes[at], tuple(word for word, keep in zip(words, filled, strict=True) if keep)
+
+
+def _refuse_spoilt_numbers(
+    name: str, words: list[str], parsed: list[Any], at: np.ndarray, cells: Cells
+) -> None:
+    """A column of numbers with a stray word must not turn into categories unnoticed."""
+    filled = np.array([number == number for number in parsed])
+    stray = np.array([number is None for number in parsed])
+    numeric = filled & (~stray | [bool(_DRESSED_NUMBER.fullmatch(word)) for word in words])
+    if 2 * numeric.sum() >= filled.sum():
+        row = stray[at].argmax()
+        word = words[at[row]]
+        raise UserError(
+            f"{cells.place(name, row)} holds {word[:60]!r}, which is not a plain number with the "
+            f"decimal mark {cells.decimal!r}. Correct it, or say what it is: --set views.decimal=, "
+            f"(or .), --set 'views.blank=[\"{word[:60]}\"]' for a blank, or "
+            f"--set 'views.text=[\"{name}\"]' for a column of text."
+        )
