@@ -30,3 +30,8 @@ from .registry import resolve as resolve
 from .training.gradient import GradientModel as GradientModel
 from .training.loop import Training as Training
 from .training.pipeline import Pipeline as Pipeline
+from .experiment.api import run as run
+from .experiment.api import study as study
+from .experiment.summary import Result as Result
+from .experiment.trained import TrainedModel as TrainedModel
+from .experiment.trained import load as load

@@ -80,7 +80,7 @@ class Registry:
             self._owners[kind] = dict(sorted(found.items()))
         return self._owners[kind]
 
-    def find(self, kind: str, name: str) -> Any:
+    def find(self, kind: str, name: str, also: Iterable[str] = ()) -> Any:
         """The component or command called `name`; `plugin:name` settles a clash."""
         plugin, _, bare = name.rpartition(":")
         owners = self.owners(kind).get(bare, {})
@@ -90,7 +90,7 @@ class Registry:
         if matches:
             spelt = " or ".join(f"{owner}:{bare}" for owner in owners)
             raise UserError(f"{name!r} is registered by {' and '.join(owners)}. Write {spelt}.")
-        advice = self._install_hint(kind, name) or choices(name, self.owners(kind))
+        advice = self._install_hint(kind, name) or choices(name, [*self.owners(kind), *also])
         failures = "".join(f" Plugin {who} is broken: {why}" for who, why in self.broken.items())
         raise UserError(f"{name!r} is not among the installed {kind}. {advice}{failures}")
 

@@ -3,25 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar, get_args
 
 import pydantic
-from pydantic_core import core_schema
+from pydantic_core import PydanticCustomError, core_schema
 
 from mvplatform.components.merge import merge, spelt_out
-from mvplatform.errors import UserError
+from mvplatform.errors import UserError, choices
 
 TaskName = Literal["multilabel", "classification", "clustering"]
 
 
 class Settings(pydantic.BaseModel):
-    """Typed settings that refuse unknown keys. A partly given default keeps its other values."""
+    """Typed settings that refuse unknown keys. A partly given default keeps its other values.
+
+    A setting called `path` or `*_file` names a file. It may be relative to the recipe, and its
+    content is part of a run's identity.
+    """
 
     model_config = pydantic.ConfigDict(
         extra="forbid", frozen=True, strict=True, allow_inf_nan=False, defer_build=True
     )
+
+    @pydantic.model_validator(mode="wrap")
+    @classmethod
+    def _suggest_for_unknown_keys(cls, values: Any, validate: Any) -> Any:
+        try:
+            return validate(values)
+        except pydantic.ValidationError as error:
+            details = [_with_choices(detail, cls.model_fields) for detail in error.errors()]
+            raise pydantic.ValidationError.from_exception_data(error.title, details) from None
 
     @pydantic.field_validator("*", mode="before")
     @classmethod
@@ -30,6 +41,16 @@ class Settings(pydantic.BaseModel):
         if isinstance(base, dict) and "use" in base:
             value = spelt_out(value)
         return merge(base, value) if isinstance(base, dict | list) else value
+
+
+def _with_choices(detail: Any, valid: Iterable[str]) -> Any:
+    kind, message = detail["type"], detail["msg"]
+    if kind == "extra_forbidden":
+        kind, message = "unknown_setting", f"no such key. {choices(detail['loc'][-1], valid)}"
+    elif kind == "value_error":
+        message = message.removeprefix("Value error, ")
+    error = PydanticCustomError(kind, "{message}", {"message": message})
+    return {"type": error, "loc": detail["loc"], "input": detail["input"]}
 
 
 def default(value: Any, description: str) -> Any:
@@ -57,11 +78,6 @@ class Component:
         """Why these settings, each valid alone, cannot work together."""
         return ()
 
-    @classmethod
-    def files(cls, settings: Any) -> Iterable[Path]:
-        """Files that it reads besides the data. Their content joins a run's identity."""
-        return ()
-
 
 class Finder(Protocol):
     def find(self, kind: str, name: str) -> Any: ...
@@ -70,13 +86,14 @@ class Finder(Protocol):
 C = TypeVar("C", bound=Component, covariant=True)
 
 
-@dataclass(frozen=True)
 class Spec(Generic[C]):
     """A chosen component with its validated settings. `Spec[Fuser]` is the type of a slot."""
 
-    use: str
-    component: type[C]
-    settings: Any
+    def __init__(self, use: str, component: type[C], settings: Any) -> None:
+        self.use, self.component, self.settings = use, component, settings
+
+    def __repr__(self) -> str:
+        return f"Spec({self.dump()})"
 
     def build(self, *arguments: Any) -> C:
         """A new instance. Models, fusers and losses take a `Shape`."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -90,6 +91,11 @@ class Batch:
             both = self.observed[:, first] & self.observed[:, second]
             self.memo[first, second] = self.index(np.flatnonzero(both))
         return self.memo[first, second]
+
+    def pairs(self) -> list[tuple[int, int, Tensor]]:
+        """Each pair of views v < w that at least two rows share, with those rows' positions."""
+        pairs = [(v, w, self.shared(v, w)) for v, w in combinations(range(len(self.views)), 2)]
+        return [pair for pair in pairs if len(pair[2]) > 1]
 
     def spread(self, per_view: list[Tensor]) -> Tensor:
         """Per-view (observed, h) tensors as one (B, s, h) tensor, zero where a view is absent."""

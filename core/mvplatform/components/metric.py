@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from mvplatform.components.base import Component
+from mvplatform.components.base import Component, TaskName
 from mvplatform.data.dataset import Labels
 
 T = TypeVar("T")
@@ -20,6 +20,7 @@ class Outcome:
     scores: np.ndarray
     """(rows, labels, classes or clusters)."""
     truth: Labels
+    task: TaskName = "multilabel"
     _derived: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     def derive(self, function: Callable[["Outcome"], T]) -> T:

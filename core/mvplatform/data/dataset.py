@@ -76,6 +76,11 @@ class Labels:
         """(samples,) bool: the rows with a known entry."""
         return np.asarray(self.known.any(1))
 
+    @property
+    def frequencies(self) -> np.ndarray:
+        """(labels,): the share of each label's known entries that are positive."""
+        return np.asarray(self.values.sum(0) / np.maximum(1, self.known.sum(0)), np.float32)
+
     def take(self, rows: np.ndarray) -> Labels:
         return replace(self, values=self.values[rows], known=self.known[rows])
 
@@ -99,6 +104,11 @@ class Dataset:
         for number, view in enumerate(self.views):
             present[view.rows, number] = True
         return present
+
+    @property
+    def bytes(self) -> int:
+        """The memory that its features take, less any sparse indices."""
+        return sum(view.values.size * view.values.dtype.itemsize for view in self.views)
 
     def take(self, rows: np.ndarray) -> Dataset:
         """These distinct rows, in this order, numbered from 0."""

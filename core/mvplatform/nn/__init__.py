@@ -2,7 +2,7 @@
 
 from mvplatform.components.graph import reciprocal
 from mvplatform.components.sparse import SparseProduct
-from mvplatform.nn.contrast import info_nce
+from mvplatform.nn.contrast import info_nce, linked_views
 from mvplatform.nn.heads import KMeansHead, LabelHead, kmeans
 from mvplatform.nn.layers import BatchNorm, Dropout, PerView, mlp
 from mvplatform.nn.mixture import GraphLayer, ViewGraphs
@@ -19,6 +19,7 @@ __all__ = [
     "ViewGraphs",
     "info_nce",
     "kmeans",
+    "linked_views",
     "links_to",
     "mlp",
     "nearest",

@@ -1,10 +1,14 @@
-"""The contrastive loss between two lists of paired vectors."""
+"""Learning from pairs of views."""
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+
+from mvplatform.data.dataset import Dataset
+from mvplatform.errors import UserError
 
 MAX_CONTRASTED_PAIRS = 1024
 
@@ -27,3 +31,20 @@ def info_nce(first: Tensor, second: Tensor, temperature: float, own: float = -ma
         partners = torch.arange(len(pooled), device=pooled.device).roll(len(pooled) // 2)
         total = total + functional.cross_entropy(logits, partners, reduction="sum")
     return total / (2 * len(first))
+
+
+def linked_views(data: Dataset, who: str) -> np.ndarray:
+    """(s, s) bool: the pairs of views that share two rows or more. They must connect all views."""
+    from scipy.sparse.csgraph import connected_components
+
+    present = data.present.astype(np.int64)
+    linked = (present.T @ present > 1) & ~np.eye(len(data.views), dtype=bool)
+    count, group = connected_components(linked)
+    if count > 1:
+        names = np.array([view.name for view in data.views])
+        groups = " and ".join(str(names[group == number].tolist()) for number in range(count))
+        raise UserError(
+            f"{who} aligns views through the samples that they share, and the views {groups} "
+            "share fewer than two. Pick views that overlap with `select_views`."
+        )
+    return linked

@@ -19,9 +19,9 @@ class LabelHead(Part):
 
     def prepare(self, fitting: Fitting) -> None:
         labels, known = fitting.data.labels, fitting.data.known
-        assert labels is not None and known is not None
-        rate = (labels.sum(0) + 0.5) / (known.sum(0) + 1)
-        self.linear.bias.copy_(rate.logit() if self.task == "multilabel" else rate.log())
+        if labels is not None and known is not None:
+            rate = (labels.sum(0) + 0.5) / (known.sum(0) + 1)
+            self.linear.bias.copy_(rate.logit() if self.task == "multilabel" else rate.log())
 
     def forward(self, embedding: Tensor) -> Tensor:
         return self.linear(embedding)

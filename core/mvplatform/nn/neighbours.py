@@ -6,6 +6,8 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn import functional
 
+from mvplatform.data.reuse import reused
+
 _BLOCK_CELLS = {"cpu": 1 << 22, "cuda": 1 << 27}
 
 
@@ -21,6 +23,12 @@ def nearest(points: Tensor, k: int, queries: Tensor | None = None) -> tuple[Tens
 
     Without queries, each point is matched with the others. k is lowered to what there is.
     """
+    if queries is None and points.is_cpu:
+        return reused(("nearest", k, points.detach().numpy()), lambda: _search(points, k, None))
+    return _search(points, k, queries)
+
+
+def _search(points: Tensor, k: int, queries: Tensor | None) -> tuple[Tensor, Tensor]:
     among_themselves = queries is None
     queries = points if queries is None else queries
     k = max(0, min(k, len(points) - among_themselves))

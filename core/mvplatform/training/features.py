@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,21 @@ from mvplatform.components.base import Spec
 from mvplatform.components.transform import Fitted, Transform
 from mvplatform.data.cells import refuse_blanks, refuse_infinite
 from mvplatform.data.dataset import Dataset, View
+from mvplatform.data.reuse import reused
 from mvplatform.data.selection import view_numbers
 from mvplatform.errors import UserError
 
 Steps = list[list[Fitted | None]]
 """Per view and transform, what was fitted; None where the transform leaves that view alone."""
+
+
+def check_transforms(specs: Sequence[Spec[Transform]], data: Dataset, cells: bool) -> None:
+    """Refuse unknown views and, with `cells`, blanks or text that no transform would take."""
+    targets = [view_numbers(data, spec.settings.views) for spec in specs]
+    for number, view in enumerate(data.views):
+        first = next((s for s, at in zip(specs, targets, strict=True) if number in at), None)
+        if cells and first and not first.component.accepts_blanks:
+            refuse_blanks(view, data.ids)
 
 
 def fit_transforms(specs: Sequence[Spec[Transform]], train: Dataset) -> tuple[Steps, Dataset]:
@@ -27,10 +38,19 @@ def fit_transforms(specs: Sequence[Spec[Transform]], train: Dataset) -> tuple[St
             raise UserError(
                 f"No training row has the view {view.name!r}. Leave it out with `select_views`."
             )
-        fitted: list[Fitted | None] = [{} if number in chosen else None for chosen in targets]
-        views.append(_through(specs, fitted, view, train.ids, fit=True))
+        active = [number in chosen for chosen in targets]
+        key = ([spec.dump() for spec in specs], active, view)
+        fitted, view = reused(key, partial(_fit_view, specs, active, view, train.ids))
+        views.append(view)
         steps.append(fitted)
     return steps, replace(train, views=tuple(views))
+
+
+def _fit_view(
+    specs: Sequence[Spec[Transform]], active: list[bool], view: View, ids: np.ndarray
+) -> tuple[list[Fitted | None], View]:
+    fitted: list[Fitted | None] = [{} if applies else None for applies in active]
+    return fitted, _through(specs, fitted, view, ids, fit=True)
 
 
 def apply_transforms(specs: Sequence[Spec[Transform]], steps: Steps, data: Dataset) -> Dataset:

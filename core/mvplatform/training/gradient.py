@@ -39,6 +39,8 @@ class GradientModel(Model):
             for name, spec in zip(names, settings.losses, strict=True)
         }
         self.objective = nn.ModuleList(self.losses.values())
+        self.needed = {name for loss in self.losses.values() for name in loss.needed(loss.settings)}
+        """The outputs that its losses read. Any other that is costly can be skipped."""
 
     @abstractmethod
     def forward(self, batch: Batch) -> Outputs: ...

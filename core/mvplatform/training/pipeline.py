@@ -34,16 +34,17 @@ class Pipeline:
         """Fit the transforms and then the model, for `outputs` labels, classes or clusters."""
         check_served(spec, task, len(train.views))
         transforms = spec.settings.transforms
-        with seeded(context.seed, context.device), explained_memory_errors(context.device):
+        with explained_memory_errors(context.device):
             steps, train = fit_transforms(transforms, train)
             validation, unlabelled = (
                 apply_transforms(transforms, steps, rows) if rows else None
                 for rows in (context.validation, context.unlabelled)
             )
-            shape = Shape(task, tuple(view.features for view in train.views), outputs)
-            model = spec.build(shape).to(context.device)
             context = replace(context, validation=validation, unlabelled=unlabelled)
-            return cls(spec, steps, model.eval(), model.fit(train, context))
+            shape = Shape(task, tuple(view.features for view in train.views), outputs)
+            with seeded(context.seed, context.device):
+                model = spec.build(shape).to(context.device)
+                return cls(spec, steps, model.eval(), model.fit(train, context))
 
     def transform(self, data: Dataset) -> Dataset:
         return apply_transforms(self.spec.settings.transforms, self.steps, data.without_labels())

@@ -1,0 +1,43 @@
+# Figures of other programs and papers. NONE OF THEM WAS RERUN by the scripts in this folder.
+# A unit is one 4096 x 4096 float32 matrix product.
+
+authors_code:
+  # One CPU run each, at the published settings, on the same files as our benchmarks.
+  dicnet:
+    source: github.com/justsmart/DICNet, commit ab595a7, supervised script
+    data: four-view Corel5k, fold 0
+    units_per_epoch: 31
+    validation_ap: {10: 0.275, 30: 0.347, 60: 0.379}
+    test_ap_at_epoch_60: 0.358
+  sip:
+    source: github.com/justsmart/SIP
+    data: four-view Corel5k, fold 0
+    units_per_epoch: 26
+    units_to_chosen_epoch: 2700
+    test_ap: 0.395
+  completer:
+    source: github.com/XLearning-SCU/2021-CVPR-Completer, commit ad37110
+    data: Scene-15, first two views, half of the samples incomplete
+    units: 710
+    acc: 0.382
+    nmi: 0.406
+    ari: 0.221
+
+corel5k_six_views:
+  # Test AP with half of the views and labels missing. Six views, so not comparable with four.
+  source: >-
+    Li et al., Theory-Driven Label-Specific Representation for Incomplete Multi-View Multi-Label
+    Learning, Table 1
+  ap: {imvwl: 0.281, dicnet: 0.381, sip: 0.414, tdlsr: 0.450}
+
+clustering:
+  # Half of the samples incomplete. The views differ between sources.
+  scene15:
+    completer: {acc: 0.395, nmi: 0.424, source: "github.com/XLearning-SCU/2022-TPAMI-DCP, Results_missing_rate.xlsx"}
+    best: {acc: 0.466, nmi: 0.425, source: "GAVIM, AAAI 2026, Table 1"}
+  handwritten:
+    best: {acc: 0.952, source: "DIMVC-HIA, arXiv 2601.09051, Table 2"}
+  mnist_usps:
+    best: {acc: 0.965, source: "DIMVC-HIA, arXiv 2601.09051, Table 2"}
+  landuse21:
+    completer: {acc: 0.231, nmi: 0.270, source: "github.com/XLearning-SCU/2022-TPAMI-DCP, Results_missing_rate.xlsx"}

@@ -1,0 +1,71 @@
+"""The `mvp` command. Each subcommand imports what it needs only when it runs."""
+
+import signal
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from mvplatform.errors import RunError, UserError
+from mvplatform.registry import installed
+
+_COMMANDS = {
+    "run": "run",
+    "check": "check",
+    "list": "listing",
+    "inspect": "inspect",
+    "predict": "predict",
+    "ui": "ui",
+}
+
+
+class _Main(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        added = installed().owners("commands")
+        return [
+            *_COMMANDS,
+            *(n for n, owners in added.items() if n not in _COMMANDS and len(owners) == 1),
+        ]
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command:
+        if name in _COMMANDS:
+            module = import_module(f"mvplatform.cli.{_COMMANDS[name]}")
+            commands = (
+                value for value in vars(module).values() if isinstance(value, click.Command)
+            )
+            return next(command for command in commands if command.name == name)
+        return installed().find("commands", name, also=_COMMANDS)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            _exit("Interrupted. What had finished is kept, and the same command resumes.", 130)
+        except UserError as error:
+            _exit(f"Error: {error}", 2)
+        except RunError as error:
+            _exit(f"Error: {error}", 1)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            _exit(f"Error: {error}", 2 if isinstance(error, _BAD_PATH) else 1)
+
+
+_BAD_PATH = (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError)
+
+
+def _exit(message: str, status: int) -> None:
+    click.echo(message, err=True)
+    sys.exit(status)
+
+
+@click.group(cls=_Main, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="mvplatform")
+def cli() -> None:
+    """Learn from multi-view data whose views are missing and whose labels are missing or wrong."""
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    cli(prog_name="mvp")

@@ -1,0 +1,33 @@
+"""`mvp predict`."""
+
+from pathlib import Path
+
+import click
+
+from mvplatform.cli.options import device_option, set_option
+
+
+@click.command()
+@click.argument("model", type=Path)
+@click.argument("data")
+@click.option("--out", type=Path, required=True, metavar="FILE.csv", help="Where the scores go.")
+@set_option
+@device_option
+def predict(model: Path, data: str, out: Path, set: tuple[str, ...], device: str) -> None:
+    """Score new rows with a saved model.
+
+    MODEL is a result folder, a seed's folder or a model's. Views and columns are matched by name.
+    """
+    from mvplatform.experiment.folder import write_output
+    from mvplatform.experiment.trained import load
+
+    trained = load(model, device)
+    if trained.corrupted:
+        click.echo(
+            f"Warning: this model was trained on corrupted data ({', '.join(trained.corrupted)}). "
+            "For real use, train with --no-corruptors or --refit.",
+            err=True,
+        )
+    rows = trained.read(data, set)
+    write_output(out, trained.table(rows.ids, trained.pipeline.predict(rows)), inputs=[data])
+    click.echo(f"Scored {len(rows):,} rows: {out}")

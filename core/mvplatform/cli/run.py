@@ -1,0 +1,59 @@
+"""`mvp run`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mvplatform.cli.options import device_option, recipe_options
+
+
+@click.command()
+@recipe_options
+@device_option
+@click.option("--jobs", type=click.IntRange(1), help="Seeds to run at once.")
+@click.option("--ray", metavar="ADDRESS", help="Run the seeds on this Ray cluster.")
+@click.option("--out", type=Path, help="The result folder.  [default: runs/RECIPE-IDENTITY]")
+@click.option("--refit", is_flag=True, help="Also fit on all rows, and save that as OUT/model.")
+@click.option(
+    "--log-model/--no-log-model",
+    default=None,
+    help="Send models to MLflow. By default only a single run does, and only to a local store.",
+)
+@click.option(
+    "--export-folds",
+    type=Path,
+    metavar="FILE.mat",
+    help="Write the splits and masks; train nothing.",
+)
+def run(
+    device: str,
+    jobs: int | None,
+    ray: str | None,
+    out: Path | None,
+    refit: bool,
+    log_model: bool | None,
+    export_folds: Path | None,
+    **recipe: Any,
+) -> None:
+    """Run a recipe file, or a shipped recipe by name.
+
+    A recipe with a grid is a study. The same command again resumes.
+    """
+    from mvplatform.cli import report
+    from mvplatform.cli.progress import ProgressBars
+    from mvplatform.experiment.recipe import compose
+    from mvplatform.experiment.runner import Options, Runner
+    from mvplatform.registry import installed
+
+    document = compose(**recipe)
+    if export_folds:
+        from mvplatform.experiment.export import export
+
+        click.echo(f"Wrote {export(document, export_folds)} folds to {export_folds}.")
+        return
+    with ProgressBars() as progress:
+        options = Options(out, device, jobs, ray, refit, log_model=log_model)
+        runner = Runner(document, installed(), options, progress)
+        runner.run()
+    report.show(runner)

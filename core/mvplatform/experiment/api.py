@@ -1,0 +1,110 @@
+"""`mvp run` from Python."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from mvplatform.data import reuse
+from mvplatform.data.dataset import Dataset
+from mvplatform.errors import RunError, UserError
+from mvplatform.experiment.grid import Cell, expand
+from mvplatform.experiment.plan import Plan, Planner
+from mvplatform.experiment.recipe import compose
+from mvplatform.experiment.runner import Observer, Options, Runner
+from mvplatform.experiment.summary import Result, about, summarise
+from mvplatform.experiment.trial import run_trial
+from mvplatform.registry import Registry, installed
+from mvplatform.training.devices import pick_device
+
+RecipeLike = str | Path | Mapping[str, Any]
+PathLike = str | os.PathLike[str]
+
+
+def run(recipe: RecipeLike, **options: Any) -> Result:
+    """Run a recipe that has no grid. It takes the options of `study`."""
+    if "grid" in compose(recipe).values:
+        raise UserError("This recipe has a grid, so it gives many results: call mvplatform.study.")
+    return study(recipe, **options)[0]
+
+
+def study(
+    recipe: RecipeLike,
+    *,
+    data: PathLike | Dataset | None = None,
+    folds: PathLike | None = None,
+    seeds: Sequence[int] | None = None,
+    set: Mapping[str, Any] | Sequence[str] = (),
+    corruptors: bool = True,
+    plugins: Iterable[object] = (),
+    device: str = "auto",
+    out: PathLike | None = None,
+    track: bool = False,
+    jobs: int = 1,
+    refit: bool = False,
+) -> list[Result]:
+    """Run each cell of a recipe: a file, a shipped name or a mapping.
+
+    Args:
+        data: A path, a name or a `Dataset`, in place of the recipe's `views`.
+        folds: A fold file.
+        seeds: In place of the recipe's.
+        set: Dotted keys and their values, as for `--set`.
+        corruptors: False applies none.
+        plugins: Modules or objects with `@hookimpl` functions, which need no install.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`.
+        out: A result folder. Without it, nothing is written, and the results hold their `trials`.
+        track: Whether to log to MLflow. It needs a folder: `out`, or one under runs/.
+        jobs: Seeds at once, with a folder.
+        refit: Also write `out/model`, fitted on all rows.
+    """
+    modules = [*plugins, _memory_plugin(data)] if isinstance(data, Dataset) else list(plugins)
+    registry = Registry(modules) if modules else installed()
+    document = compose(
+        recipe,
+        data="memory" if isinstance(data, Dataset) else data,
+        folds=folds,
+        seeds=seeds,
+        corruptors=corruptors,
+        set=set,
+        registry=registry,
+    )
+    if out is None and not track:
+        if jobs > 1 or refit:
+            raise UserError("`jobs` and `refit` need a result folder: give `out`.")
+        cells, planner = expand(document, registry), Planner()
+        with reuse.reusing(reuse.new_store() if len(cells) > 1 else None):
+            return [_in_memory(cell, planner(cell.recipe), device) for cell in cells]
+    options = Options(Path(out) if out else None, device, jobs, refit=refit, track=track)
+    runs = Runner(document, registry, options, Observer()).run()
+    for failed in (run for run in runs if run.error):
+        if len(runs) == 1 and failed.error:
+            raise failed.error
+        raise RunError(f"The cell {failed.cell.name} failed: {failed.error}") from failed.error
+    return [run.result for run in runs if run.result]
+
+
+def _in_memory(cell: Cell, plan: Plan, device: str) -> Result:
+    trials = [run_trial(plan, seed, pick_device(device)) for seed in plan.recipe.seeds]
+    return Result(summarise(about(cell, plan), [trial.record for trial in trials]), None, trials)
+
+
+def _memory_plugin(data: Dataset) -> object:
+    from types import SimpleNamespace
+
+    from mvplatform.components.source import Source
+    from mvplatform.hookspecs import hookimpl
+
+    class Memory(Source):
+        """A data set that was given from Python."""
+
+        name = "memory"
+
+        def load(self) -> Dataset:
+            return data
+
+    @hookimpl
+    def register_views() -> list[type[Source]]:
+        return [Memory]
+
+    return SimpleNamespace(register_views=register_views)

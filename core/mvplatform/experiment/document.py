@@ -1,0 +1,183 @@
+"""A recipe before it is validated: files and overrides in layers, each knowing its origin."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from mvplatform.components.merge import item_names, merge, spelt_out
+from mvplatform.errors import UserError, choices
+from mvplatform.experiment import yaml_text
+from mvplatform.experiment.yaml_text import Place
+
+MAX_EXTENDS = 32
+
+
+@dataclass(frozen=True)
+class Layer:
+    origin: str
+    values: dict[str, Any]
+    lines: Mapping[Place, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Document:
+    """The merged `values` of a recipe, which `Recipe.of` validates."""
+
+    name: str
+    values: dict[str, Any] = field(default_factory=dict)
+    layers: tuple[Layer, ...] = ()
+
+    @classmethod
+    def read(cls, recipe: str | Path | Mapping[str, Any]) -> Document:
+        """From a file, the name of a shipped recipe, or a mapping."""
+        if isinstance(recipe, Mapping):
+            return cls("recipe").extended(Layer("the recipe", dict(recipe)), Path())
+        path = find_recipe(str(recipe), Path())
+        return cls(path.stem)._with_file(path, ())
+
+    def extended(self, layer: Layer, folder: Path, chain: tuple[Path, ...] = ()) -> Document:
+        """With the recipes that the layer `extends`, and then the layer."""
+        values, document = dict(layer.values), self
+        parents = values.pop("extends", [])
+        for parent in parents if isinstance(parents, list) else [parents]:
+            try:
+                path = find_recipe(str(parent), folder, chain[-1:])
+            except UserError as error:
+                raise UserError(f"{layer.origin}: extends: {error}") from None
+            document = document._with_file(path, chain)
+        return document._with(replace(layer, values=values))
+
+    def _with_file(self, path: Path, chain: tuple[Path, ...]) -> Document:
+        if path.resolve() in chain:
+            raise UserError(f"{path} extends itself, through {chain[-1].name}.")
+        if len(chain) + len(self.layers) >= MAX_EXTENDS:
+            raise UserError(f"{path}: a recipe may extend at most {MAX_EXTENDS} files.")
+        with path.open("rb") as file:
+            values, lines = yaml_text.parse(file.read(yaml_text.MAX_CHARACTERS + 1), str(path))
+        if not isinstance(values, dict):
+            raise UserError(f"{path} is not a recipe: it should map keys such as views and model.")
+
+        def beside(name: str) -> str:
+            near = path.parent / name
+            return os.path.normpath(near) if os.path.lexists(near) else name
+
+        layer = Layer(str(path), map_paths(values, beside), lines)
+        return self.extended(layer, path.parent, (*chain, path.resolve()))
+
+    def _with(self, layer: Layer) -> Document:
+        values = dict(self.values)
+        for key, value in layer.values.items():
+            try:
+                values[key] = merge(values.get(key), value)
+            except UserError as error:
+                raise UserError(f"{layer.origin}: {key}: {error}") from None
+        return replace(self, values=values, layers=(*self.layers, layer))
+
+    def set(self, key: str, value: Any, origin: str = "--set") -> Document:
+        """With the setting at a dotted key changed."""
+        first, *rest = key.split(".")
+        if len(rest) >= yaml_text.MAX_DEPTH:
+            raise UserError(f"{origin}: a key may be nested at most {yaml_text.MAX_DEPTH} deep.")
+        if first == "model" and rest[:1] == ["transforms"]:
+            first, *rest = rest
+        if first == "grid" and rest:
+            rest = [".".join(rest)]
+        for name in reversed(rest):
+            value = {name: value}
+        return self._with(Layer(f"{origin} {key}", {first: value}))
+
+    def assigned(self, assignments: Iterable[str]) -> Document:
+        """With each `KEY=VALUE` applied, the value read as YAML."""
+        document = self
+        for assignment in assignments:
+            key, equals, text = assignment.partition("=")
+            if not equals or not key:
+                raise UserError(f"--set takes KEY=VALUE, as in model.train.lr=1e-3: got {key!r}.")
+            # A lone mark, such as the separator of a table, is not YAML.
+            lone = len(text) == 1 and not text.isalnum()
+            value = text if lone else yaml_text.parse(text, f"--set {key}")[0]
+            document = document.set(key, value)
+        return document
+
+    def on_top_of(self, recipe: Any) -> Document:
+        """As if it extended this recipe, named from the folder of its last file."""
+        files = [Path(layer.origin) for layer in self.layers if layer.lines]
+        folder = files[-1].parent if files else Path()
+        below = Document(self.name).extended(Layer("grid", {"extends": recipe}), folder)
+        merged = below.without("grid")._with(Layer(self.name, self.values))
+        return replace(merged, layers=below.layers + self.layers)
+
+    def without(self, key: str) -> Document:
+        return replace(self, values={k: v for k, v in self.values.items() if k != key})
+
+    def locate(self, place: Place) -> tuple[str, str]:
+        """The dotted key of a place in `values`, and the file and line or option that set it."""
+        names = _named(self.values, place)
+        origin, deepest = self.layers[-1].origin if self.layers else self.name, 0
+        for layer in self.layers:
+            reached = _reach(layer.values, names, place)
+            if reached and len(reached) >= deepest:
+                line = f", line {layer.lines[reached]}" if reached in layer.lines else ""
+                origin, deepest = layer.origin + line, len(reached)
+        return ".".join(names), origin
+
+
+def _named(value: Any, place: Place) -> Place:
+    """The place with list items called by their names."""
+    names = []
+    for step in place:
+        if isinstance(value, list) and step.isdigit() and int(step) < len(value):
+            names.append(item_names(value)[int(step)])
+            value = value[int(step)]
+        else:
+            names.append(step)
+            value = value.get(step) if isinstance(value, dict) else None
+    return tuple(names)
+
+
+def _reach(value: Any, names: Place, place: Place) -> Place:
+    """The longest start of the place that a layer spells out."""
+    reached: Place = ()
+    for name, step in zip(names, place, strict=True):
+        if isinstance(value, list) and name in item_names(value):
+            number = item_names(value).index(name)
+            reached, value = (*reached, str(number)), spelt_out(value[number])
+        elif isinstance(value, dict) and (key := name if name in value else step) in value:
+            reached, value = (*reached, key), value[key]
+        else:
+            break
+    return reached
+
+
+def map_paths(value: Any, change: Callable[[str], Any], key: str = "") -> Any:
+    """A copy with `change` applied to each file name: under `path`, `folds` or a `*_file` key."""
+    if isinstance(value, dict):
+        return {name: map_paths(item, change, str(name)) for name, item in value.items()}
+    if isinstance(value, list):
+        return [map_paths(item, change, key) for item in value]
+    is_path = key.rpartition(".")[2] in ("path", "folds") or key.endswith("_file")
+    return change(value) if is_path and isinstance(value, str) else value
+
+
+def shipped_recipes() -> dict[str, Path]:
+    package = Path(__file__).parents[1]
+    # An editable install runs from the checkout, where the recipes are not inside the package.
+    folder = (
+        package / "recipes" if (package / "recipes").is_dir() else package.parents[1] / "recipes"
+    )
+    return {path.stem: path for path in sorted(folder.rglob("*.yaml"))}
+
+
+def find_recipe(name: str, folder: Path, unless: tuple[Path, ...] = ()) -> Path:
+    """A file in the folder, else a shipped recipe. A file may extend its shipped namesake."""
+    bare, shipped = name.removesuffix(".yaml"), shipped_recipes()
+    for path in (folder / name, folder / f"{bare}.yaml"):
+        if os.path.isfile(path) and not (path.resolve() in unless and bare in shipped):  # noqa: PTH113
+            return path
+    if bare in shipped:
+        return shipped[bare]
+    raise UserError(f"There is no recipe file or shipped recipe {name!r}. {choices(bare, shipped)}")

@@ -1,0 +1,94 @@
+"""The cells of a recipe: one, or one for each combination in its `grid`."""
+
+import itertools
+import json
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from mvplatform.components.merge import item_names
+from mvplatform.errors import UserError
+from mvplatform.experiment.document import Document
+from mvplatform.experiment.recipe import Recipe
+from mvplatform.registry import Registry
+
+MAX_CELLS = 10_000
+_MAX_REPORTED = 5
+_FIXED_BY_FOLDS = re.compile(r"corruptors\.missing_(views|labels)\.\w+|split\.(train|validation)")
+
+Choice = tuple[Any, dict[str, Any]]
+"""One value of an axis: what it is called, and the settings that it changes."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    name: str
+    coordinates: dict[str, Any]
+    """Its value on each axis of the grid."""
+    recipe: Recipe
+
+
+def expand(document: Document, registry: Registry) -> list[Cell]:
+    """Every cell, validated. The first axis changes slowest."""
+    grid, base = document.values.get("grid"), document.without("grid")
+    if grid is None:
+        return [Cell(document.name, {}, Recipe.of(base, registry))]
+    origin = document.locate(("grid",))[1]
+    if not isinstance(grid, dict) or not grid:
+        raise UserError(f"{origin}: grid should map settings to lists of values.")
+    axes = {key: _choices(key, values, origin) for key, values in grid.items()}
+    if (count := math.prod(map(len, axes.values()))) > MAX_CELLS:
+        raise UserError(f"{origin}: the grid has {count:,} cells; the limit is {MAX_CELLS:,}.")
+    cells, errors = [], dict[str, str]()
+    for combination in itertools.product(*axes.values()):
+        coordinates = {key: label for key, (label, _) in zip(axes, combination, strict=True)}
+        name = ", ".join(f"{key}={label}" for key, label in coordinates.items())
+        changes = [change for _, settings in combination for change in settings.items()]
+        try:
+            cells.append(Cell(name, coordinates, _recipe(base, changes, registry)))
+        except UserError as error:
+            errors.setdefault(str(error), name)
+        if len(errors) == _MAX_REPORTED:
+            break
+    if errors:
+        raise UserError("\n".join(f"In the cell {name}: {why}" for why, name in errors.items()))
+    return cells
+
+
+def _choices(key: str, values: Any, origin: str) -> list[Choice]:
+    if key == "seeds":
+        raise UserError(f"{origin}: seeds are no axis of a grid. List them under `seeds`.")
+    if values and isinstance(values, dict) and all(isinstance(v, dict) for v in values.values()):
+        return list(values.items())
+    if not values or not isinstance(values, list):
+        raise UserError(
+            f"{origin}: grid: {key} should be a list of values, or names that each map to the "
+            f"settings they change; got {values!r}."
+        )
+    return [
+        (_label(value, name), {key: value})
+        for value, name in zip(values, item_names(values), strict=True)
+    ]
+
+
+def _label(value: Any, name: str) -> Any:
+    if not isinstance(value, dict | list):
+        return value
+    return json.dumps(value) if name.isdigit() else name
+
+
+def _recipe(base: Document, changes: list[tuple[str, Any]], registry: Registry) -> Recipe:
+    document = base
+    for key, value in changes:
+        if key == "extends":
+            document = document.on_top_of(value)
+    # A whole component first, so that a setting of it is not dropped again.
+    for key, value in sorted(changes, key=lambda change: change[0].count(".")):
+        if key != "extends":
+            document = document.set(key, value, "grid:")
+    recipe = Recipe.of(document, registry)
+    for key, _ in changes:
+        if recipe.folds and _FIXED_BY_FOLDS.fullmatch(key):
+            raise UserError(f"the fold file {recipe.folds} fixes {key}, so it cannot vary.")
+    return recipe

@@ -1,0 +1,123 @@
+"""A fitted model with all that it needs to score raw new rows, and its saved form."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import safetensors.torch
+import xxhash
+
+from mvplatform.components.model import Model
+from mvplatform.data.dataset import Dataset
+from mvplatform.errors import UserError
+from mvplatform.experiment import tables
+from mvplatform.registry import Registry, resolve
+from mvplatform.training import storage
+from mvplatform.training.devices import pick_device
+from mvplatform.training.pipeline import Pipeline
+
+if TYPE_CHECKING:
+    from mvplatform.experiment.plan import Plan
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    """What `mvplatform.load` returns."""
+
+    pipeline: Pipeline
+    schema: Any
+    """The views and columns that it was fitted on."""
+    names: tuple[str, ...]
+    """The labels, classes or clusters that its scores are of."""
+    reader: dict[str, Any]
+    """The settings with which its data file was read."""
+    corrupted: list[str]
+    """The corruptors that its training data went through."""
+
+    @classmethod
+    def of(cls, plan: Plan, pipeline: Pipeline, corrupted: list[str]) -> TrainedModel:
+        try:
+            from mvplatform.data.matching import Schema
+        except ImportError:  # TEMP
+            Schema = type(
+                "S", (), {"of": staticmethod(lambda d: type("T", (), {"to_json": lambda s: {}})())}
+            )
+
+        labels, views = plan.data.labels, plan.recipe.views
+        names = labels.names if labels and plan.task.supervised else map(str, range(plan.outputs))
+        given = views.settings.model_dump(mode="json", exclude_defaults=True, exclude={"path"})
+        reader = given if views.use == "file" else {}
+        return cls(pipeline, Schema.of(plan.data), tuple(names), reader, corrupted)
+
+    @property
+    def task(self) -> str:
+        return self.pipeline.model.shape.task
+
+    def predict(self, data: Any) -> np.ndarray:
+        """(rows, names) scores for a path, a `Dataset`, or a list or dict of arrays or frames."""
+        return self.pipeline.predict(self.read(data))
+
+    def read(self, data: Any, overrides: Sequence[str] = ()) -> Dataset:
+        """New rows, with their views and columns matched to the model's."""
+        raise NotImplementedError
+
+    def table(self, ids: np.ndarray, scores: np.ndarray) -> bytes:
+        """The scores as `predictions.csv`."""
+        if self.task == "clustering":
+            rows = zip(ids.tolist(), scores.argmax(1).tolist(), strict=True)
+            return tables.rows_csv(["id", "cluster"], rows)
+        return tables.scores_csv(ids, self.names, scores)
+
+    def files(self) -> dict[str, bytes]:
+        state, tensors = storage.pack(self.pipeline.state())
+        about = {
+            "format": FORMAT,
+            "model": self.pipeline.spec.dump(),
+            "names": self.names,
+            "schema": self.schema.to_json(),
+            "reader": self.reader,
+            "corrupted": self.corrupted,
+            "checksum": xxhash.xxh3_64_hexdigest(tensors),
+            "state": state,
+        }
+        return {"model.json": json.dumps(about).encode(), "tensors.safetensors": tensors}
+
+
+def load(
+    folder: str | os.PathLike[str], device: str = "auto", plugins: Iterable[object] = ()
+) -> TrainedModel:
+    """Open a saved model: its own folder, a seed's, or a run's (the refit, else its first seed)."""
+    from mvplatform.data.matching import Schema
+
+    folder, place = _model_folder(Path(folder)), pick_device(device)
+    try:
+        about = json.loads((folder / "model.json").read_bytes())
+        if about["format"] > FORMAT:
+            raise UserError(f"its format {about['format']} needs a newer mvplatform")
+        spec = resolve(Model, about["model"], Registry(plugins) if plugins else None)
+        tensors = (folder / "tensors.safetensors").read_bytes()
+        if xxhash.xxh3_64_hexdigest(tensors) != about["checksum"]:
+            raise UserError("tensors.safetensors is damaged, or belongs to another model")
+        state = storage.unpack(about["state"], safetensors.torch.load(tensors))
+        pipeline, schema = Pipeline.restore(spec, state, place), Schema.from_json(about["schema"])
+        names = tuple(about["names"])
+        return TrainedModel(pipeline, schema, names, about["reader"], about["corrupted"])
+    except Exception as error:
+        cause = error if isinstance(error, UserError) else f"it is damaged ({error!r})"
+        raise UserError(f"Cannot open the model in {folder}: {cause}") from error
+
+
+def _model_folder(folder: Path) -> Path:
+    seeds = sorted(folder.glob("seed-*/model"), key=lambda path: (len(str(path)), path))
+    for candidate in (folder, folder / "model", *seeds):
+        if (candidate / "model.json").is_file():
+            return candidate
+    raise UserError(f"{folder} holds no saved model: there is no model.json in it or its seeds.")
