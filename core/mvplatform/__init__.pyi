@@ -35,3 +35,4 @@ from .experiment.api import study as study
 from .experiment.summary import Result as Result
 from .experiment.trained import TrainedModel as TrainedModel
 from .experiment.trained import load as load
+from .experiment.tables import as_text as as_text

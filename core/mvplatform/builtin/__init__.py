@@ -44,10 +44,12 @@ def register_fusers() -> Iterable[type]:
 
 @hookimpl
 def register_models() -> Iterable[type]:
+    from mvplatform.builtin.ensemble import Ensemble
+    from mvplatform.builtin.external import External
     from mvplatform.builtin.network import Network
     from mvplatform.builtin.prior import Prior
 
-    return Network, Prior
+    return Network, Ensemble, Prior, External
 
 
 @hookimpl

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -44,6 +44,8 @@ class Model(Component, Part, ABC):
     """
 
     kind = "models"
+    scores_new_rows: ClassVar[bool] = True
+    """False if it can score only the rows that a run reports, not validation or new rows."""
 
     class Settings(Component.Settings):
         transforms: list[Spec[Transform]] = default(
@@ -79,6 +81,10 @@ class Model(Component, Part, ABC):
     def embed(self, data: Dataset) -> np.ndarray | None:
         """(rows, h): its representation of these rows, if it has one."""
         return None
+
+    def notes(self) -> list[str]:
+        """Lines to print with the result."""
+        return []
 
     def state(self) -> dict[str, Any]:
         """A tree of mappings and lists whose leaves are tensors, arrays and JSON values."""

@@ -117,7 +117,12 @@ class Plan:
 
     def measure(self, scores: np.ndarray, truth: Labels | None) -> Mapping[str, float]:
         """Every metric on the labelled rows; none where the labels cannot judge this task."""
-        if not truth or truth.kind != self.task.label_kind or not truth.labelled.any():
+        if (
+            not len(scores)
+            or not truth
+            or truth.kind != self.task.label_kind
+            or not truth.labelled.any()
+        ):
             return {}
         rows = np.flatnonzero(truth.labelled)
         outcome = Outcome(scores[rows], truth.take(rows), self.task.name)

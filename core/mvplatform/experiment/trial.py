@@ -120,17 +120,20 @@ def run_trial(
     return Trial(record, scored.ids, scores, model, curves, per_label, diagnostics)
 
 
-def _scores(plan: Plan, pipeline: Pipeline, rows: Rows, test: bool) -> tuple[Any, np.ndarray]:
+def _scores(
+    plan: Plan, pipeline: Pipeline, rows: Rows, test: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """Of the validation rows, and of the rows to report: the fitted ones where there are some."""
     fitted = pipeline.fitted_scores
     if fitted is not None and not np.isfinite(fitted).all():
         raise RunError(f"The model {pipeline.spec.use!r} gave scores that are not finite.")
     if not plan.task.supervised:
-        return None, pipeline.predict(rows.test) if fitted is None else fitted
+        return np.empty(0), pipeline.predict(rows.test) if fitted is None else fitted
     if plan.recipe.transductive and fitted is not None:
         validation, scores = np.split(fitted[len(rows.train) :], [len(rows.validation or ())])
         return validation, scores if test else validation
-    validation = pipeline.predict(rows.validation) if rows.validation else np.empty(0)
+    can_score = rows.validation and pipeline.model.scores_new_rows
+    validation = pipeline.predict(rows.validation) if rows.validation and can_score else np.empty(0)
     return validation, pipeline.predict(rows.test) if test else validation
 
 

@@ -61,8 +61,9 @@ class Pipeline:
         return self.model.embed(self.transform(data))
 
     def notes(self) -> list[str]:
-        """What the transforms have to say of their choices."""
-        return [step["note"] for view in self.steps for step in view if step and "note" in step]
+        """What the transforms and the model have to say."""
+        own = [step["note"] for view in self.steps for step in view if step and "note" in step]
+        return list(dict.fromkeys([*own, *self.model.notes()]))
 
     def state(self) -> dict[str, Any]:
         shape = asdict(replace(self.model.shape, width=0))
