@@ -1,6 +1,5 @@
 """The DICNet model."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
 from typing import Annotated, Any, Literal
@@ -66,7 +65,7 @@ class DICNet(GradientModel):
             [
                 {"use": "masked_bce"},
                 {"use": "view_contrastive", "weight": 0.001},
-                {"use": "reconstruction", "weight": 0.1},
+                {"use": "reconstruction", "weight": 0.1, "rows": "batch"},
             ],
             "The terms of the objective.",
         )
@@ -85,7 +84,7 @@ class DICNet(GradientModel):
         self.fuser = settings.fuser.build(self.shape)
         linear = LabelHead(code, shape) if settings.prior_bias else nn.Linear(code, shape.outputs)
         self.head = nn.Sequential(nn.ReLU(), Dropout(settings.dropout), linear)
-        decoded = stacks if _reads_reconstructions(settings.losses) else []
+        decoded = stacks if "reconstructions" in self.needed else []
         self.decoders = PerView(mlp([code, *reversed(stack)]) for stack in decoded)
         if settings.init == "xavier":
             for layers in (self.encoders, self.decoders, self.head):
@@ -105,10 +104,6 @@ class DICNet(GradientModel):
     def _widths(self, features: int) -> list[int]:
         relative = (max(1, round(share * features)) for share in self.settings.relative_widths)
         return [features, *relative, *self.settings.widths]
-
-
-def _reads_reconstructions(losses: Iterable[Spec[Loss]]) -> bool:
-    return any("reconstructions" in loss.component.needed(loss.settings) for loss in losses)
 
 
 def _xavier(layer: nn.Module) -> None:

@@ -20,7 +20,8 @@ class IMVWL(Model):
 
     U_v >= 0 too, unless the view has negative values. No step of the alternating solver raises J.
     A new row's code is the non-negative least-squares fit to the views that it has, and its
-    scores are sigmoid(2 (v B C + b)).
+    scores are sigmoid(2 (v B C + b)). V partly stores the training labels, which such a code
+    cannot; `refit` therefore ends by fitting the predictor to training rows coded as new ones.
 
     Source: a reconstruction of Tan, Yu, Domeniconi, Wang and Zhang, IJCAI 2018.
     """
@@ -36,12 +37,15 @@ class IMVWL(Model):
             ["standardize", "normalize"], "The other defaults suit rows of unit length."
         )
         rank: PositiveInt = Field(64, description="k, the width of the shared subspace.")
-        alpha: float = Field(0.01, gt=0, description="The weight of the label error.")
-        beta: float = Field(0.001, gt=0, description="The weight of the nuclear norm of C.")
+        alpha: float = Field(0.003, gt=0, description="The weight of the label error.")
+        beta: float = Field(0.0005, gt=0, description="The weight of the nuclear norm of C.")
         ridge: float = Field(1.0, gt=0, description="The weight of the squares of V, U and B.")
         iterations: PositiveInt = Field(100, description="The most rounds of all the updates.")
         tolerance: float = Field(
             1e-5, ge=0, description="It stops once a round lowers J by less than this share."
+        )
+        refit: bool = Field(
+            True, description="At the end, fit B, C and b again on codes that saw no label."
         )
 
     def fit(self, train: Dataset, context: Context) -> np.ndarray | None:
@@ -50,6 +54,8 @@ class IMVWL(Model):
         for iteration, objective in enumerate(solver.run(), 1):
             context.log(iteration, {"objective": objective})
             self.chosen["iterations"] = iteration
+        if self.settings.refit:
+            solver.refit()
         predictor = solver.predictor
         self.keep(bases=torch.cat(solver.bases), mapping=predictor.mapping, offset=predictor.offset)
         return self._scores(solver.codes) if context.unlabelled else None

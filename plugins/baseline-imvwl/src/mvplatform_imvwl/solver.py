@@ -12,6 +12,7 @@ from mvplatform_imvwl.predictor import Predictor
 from mvplatform_imvwl.squares import LeastSquares
 
 WARM_UP_ROUNDS = 10
+REFIT_ROUNDS = 20
 
 
 def coding_problem(data: Batch, bases: Sequence[Tensor], ridge: float) -> LeastSquares:
@@ -56,6 +57,13 @@ class Solver:
             if before - objective < self.settings.tolerance * objective:
                 return
             before = objective
+
+    def refit(self) -> None:
+        """Code the rows as new ones, without their labels, and fit a predictor to those codes."""
+        self.codes = coding_problem(self.data, self.bases, self.settings.ridge).solve()
+        self.predictor = Predictor(self.data, self.settings)
+        for _ in range(REFIT_ROUNDS):
+            self.predictor.update(self.codes)
 
     def _update_subspace(self) -> Tensor:
         """One sweep over each U and over V. Returns the terms of J that involve no label."""

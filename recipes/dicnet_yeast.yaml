@@ -1,0 +1,3 @@
+# DICNet on Yeast.
+extends: protocol_yeast.yaml
+model: {use: dicnet}

@@ -1,0 +1,3 @@
+# iMVWL on IAPRTC12, with the settings chosen on Corel5k.
+extends: imvwl_corel5k.yaml
+views: {use: iaprtc12}

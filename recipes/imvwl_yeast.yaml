@@ -1,0 +1,3 @@
+# iMVWL on Yeast.
+extends: protocol_yeast.yaml
+model: {use: imvwl}
