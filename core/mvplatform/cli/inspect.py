@@ -8,9 +8,7 @@ import click
 @click.command()
 @click.argument("data")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
-@click.option(
-    "--set", "overrides", multiple=True, metavar="views.KEY=VALUE", help="A reader setting."
-)
+@click.option("--set", "overrides", multiple=True, metavar="views.KEY=VALUE", help="How to read.")
 def inspect(data: str, as_json: bool, overrides: tuple[str, ...]) -> None:
     """Show what a file, folder or named data set holds, as it will be read."""
     from mvplatform.data.report import report

@@ -68,7 +68,8 @@ def read_labels(found: Variables, name: str, count: int, options: ReadOptions) -
         if array.ndim > 2 or 0 in array.shape:
             raise UserError(f"Labels are a vector or a matrix, unlike {found.shapes([name])}.")
         array = by_sample(array, count, options.samples == "columns")
-        if (array.shape[1] == 1 and (options.label_kind != "multilabel" or name in found.texts)) or (array.shape[1] == 1 and not is_signs(array)):
+        one_label = options.label_kind == "multilabel" and name in found.numbers and is_signs(array)
+        if array.shape[1] == 1 and not one_label:
             labels = class_labels(array[:, 0])
         else:
             labels = matrix_labels(array, zero=options.zero)

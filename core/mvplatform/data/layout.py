@@ -90,7 +90,11 @@ def loose_views(found: Variables, taken: Sequence[str], expected: Schema | None)
 
 
 def count_samples(
-    found: Variables, views: Sequence[str], samples: str | None, expected: Schema | None
+    found: Variables,
+    views: Sequence[str],
+    labels: Sequence[str],
+    samples: str | None,
+    expected: Schema | None,
 ) -> int:
     """The length of the axis that all views share."""
     arrays = {name: found[name] for name in views if size(found[name])}
@@ -107,6 +111,8 @@ def count_samples(
         raise found.unclear(f"The views have different lengths: {found.shapes(arrays)}.")
     if samples or expected:
         return counts[0]
+    if labelled := [n for n in counts for name in labels if n in found[name].shape]:
+        return labelled[0]
     others = [name for name in [*found.numbers, *found.texts] if name not in views]
     ranks = {n: max((label_rank(found, name, n) for name in others), default=0) for n in counts}
     counts = [count for count in counts if ranks[count] == max(ranks.values())]

@@ -23,7 +23,7 @@ class _Record(pydantic.BaseModel):
 
 class ViewSchema(_Record):
     name: str
-    features: pydantic.PositiveInt
+    features: pydantic.NonNegativeInt
     columns: tuple[str, ...] | None = None
     categories: dict[int, tuple[str, ...]] = pydantic.Field(default_factory=dict)
     is_sparse: bool = False

@@ -74,7 +74,7 @@ class _Reading:
         found, side = self.found, self.options.samples
         if twice := repeated(names):
             raise UserError(f"views.views names {some(twice)} twice.")
-        self.count = layout.count_samples(found, names, side, self.expected)
+        self.count = layout.count_samples(found, names, self.labels, side, self.expected)
         self.views = dict(zip(names, layout.in_rows(found, names, self.count, side), strict=True))
         for name in found.loose():
             mask = companions.as_mask(found, name, self.count)
@@ -171,8 +171,9 @@ class _Reading:
         if not self.views:
             raise found.unclear("No variable looks like a view.")
         if not self.expected and self._find_labels():
-            name = companions.find_labels(found, self.labels[1:] and self.labels, self.count)
-            name = name or self.labels[0]
+            name = self.labels[0]
+            if len(self.labels) > 1:  # A cell, with a copy for each view.
+                name = companions.find_labels(found, self.labels, self.count) or name
             if self.count not in (found[name].shape[0], found[name].shape[-1]):
                 shapes = found.shapes([*self.views, name])
                 raise found.unclear(f"The views and the labels have different lengths: {shapes}.")

@@ -40,7 +40,7 @@ def _row_hashes(view: View) -> np.ndarray:
         spans = map(slice, values.indptr[:-1], values.indptr[1:])
         hashes = [digest(values.indices[at].tobytes() + values.data[at].tobytes()) for at in spans]
     else:
-        step = max(1, _BLOCK_CELLS // view.features)
+        step = max(1, _BLOCK_CELLS // max(1, view.features))
         blocks = (values[start : start + step] for start in range(0, len(values), step))
         hashes = [digest(row.data) for block in blocks for row in np.ascontiguousarray(block)]
     return np.array(hashes, np.uint64)

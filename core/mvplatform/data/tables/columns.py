@@ -40,8 +40,7 @@ class Cells:
 
 
 def is_numeric(column: Any) -> bool:
-    kinds = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean, pa.types.is_null)
-    return any(test(column.type) for test in kinds)
+    return bool(pa.types.is_floating(column.type) or pa.types.is_integer(column.type))
 
 
 def texts(name: str, column: Any) -> list[str]:
@@ -76,14 +75,17 @@ def to_matrix(
         else:
             values, found = _parse(name, texts(name, column), cells, is_text(name))
             categories |= {position: found} if found else {}
-        matrix[:, position] = values[order]
+        values.astype(matrix.dtype, copy=False).take(order, out=matrix[:, position], mode="clip")
     return matrix, categories
 
 
 def numbers(column: Any, cells: Cells) -> np.ndarray:
-    if column.null_count or pa.types.is_boolean(column.type):
-        column = column.cast(pa.float64(), safe=False)
-    values = np.asarray(column.to_numpy())
+    if column.type == pa.float16():
+        column = column.cast(pa.float32())
+    # Through tensors, because `to_numpy` on a column imports pandas.
+    batches = (pa.RecordBatch.from_arrays([chunk], [""]) for chunk in column.chunks)
+    parts = [np.asarray(batch.to_tensor(null_to_nan=True))[:, 0] for batch in batches]
+    values = parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, np.float32), *parts])
     for marker in filter(_NUMBER.fullmatch, cells.blank):
         values = np.where(values == float(marker), np.nan, values)
     return values

@@ -72,7 +72,9 @@ def read_csv(
         block_size=_BLOCK_BYTES,
         use_threads=False,
     )
-    parts = pa.csv.ParseOptions(dialect.sep, newlines_in_values=True, invalid_row_handler=on_ragged)
+    parts = pa.csv.ParseOptions(
+        delimiter=dialect.sep, newlines_in_values=True, invalid_row_handler=on_ragged
+    )
     texts = (place for place, name in zip(places, dialect.names, strict=True) if is_text(name))
     converting = pa.csv.ConvertOptions(
         column_types=dict.fromkeys(texts, pa.string()),
@@ -113,9 +115,10 @@ def _rows(lines: list[str], sep: str) -> dict[int, list[str]]:
     """The rows that hold anything, by the line on which each ends."""
     reader = csv.reader(lines, delimiter=sep)
     try:
-        return {reader.line_num: row for row in reader if any(map(str.strip, row))}
+        numbered = [(reader.line_num, row) for row in reader]
     except csv.Error:  # A cell of 128 kB: a wide line, and the wrong separator.
         return {}
+    return {end: row for end, row in numbered if any(map(str.strip, row))}
 
 
 def _regularity(rows: dict[int, list[str]]) -> tuple[int, int]:
