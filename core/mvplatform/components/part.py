@@ -46,6 +46,9 @@ class Shape:
 class Fitting(Protocol):
     """What the training loop shows to a part."""
 
+    prevalence: Tensor | None
+    """(n,): each label's rate, at which heads start. A part that knows better sets it in `prepare`."""
+
     @property
     def dataset(self) -> Dataset:
         """The fitted rows: the training rows, then in a transductive run the unlabelled ones."""

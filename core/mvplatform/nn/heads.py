@@ -17,10 +17,8 @@ class LabelHead(Part):
         self.linear = nn.Linear(width, shape.outputs)
         self.task = shape.task
 
-    def prepare(self, fitting: Fitting) -> None:
-        labels, known = fitting.data.labels, fitting.data.known
-        if labels is not None and known is not None:
-            rate = (labels.sum(0) + 0.5) / (known.sum(0) + 1)
+    def begin_epoch(self, epoch: int, fitting: Fitting) -> None:
+        if epoch == 0 and (rate := fitting.prevalence) is not None:
             self.linear.bias.copy_(rate.logit() if self.task == "multilabel" else rate.log())
 
     def forward(self, embedding: Tensor) -> Tensor:

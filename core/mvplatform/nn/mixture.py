@@ -103,6 +103,9 @@ class GraphLayer(Part):
             self.keep(fitted_input=u)
         return torch.lerp(self._mixture.spread(self._mixture.gather(u)), u, self.retain)
 
+    def diagnostics(self) -> dict[str, Tensor]:
+        return {"walk_weights": self.weights}
+
     @cached_property
     def _lifts(self) -> list[sparse.csr_array]:
         size = len(self.fitted_input)

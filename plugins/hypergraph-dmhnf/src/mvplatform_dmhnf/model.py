@@ -1,0 +1,133 @@
+"""The network."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Literal
+
+import torch
+from pydantic import Field, PositiveInt
+from torch import Tensor, nn
+
+from mvplatform import (
+    Batch,
+    Fuser,
+    GradientModel,
+    GraphBuilder,
+    Loss,
+    Outputs,
+    Shape,
+    Spec,
+    Training,
+    Transform,
+    default,
+)
+from mvplatform.nn import Dropout, LabelHead, PerView, ViewGraphs, mlp
+from mvplatform_dmhnf.hypergraph import resemblance
+
+
+class Dmhnf(GradientModel):
+    """A hypergraph network for missing views and noisy labels (DMHNF, IJCAI 2025), reconstructed.
+
+        E_q = MLP_q(X_q)                                           (B, s, h)
+        Z   = ReLU( ((1 - retain) S U + retain U) Theta )          (B, h)
+        p   = sigmoid(Linear(Z))                                   (B, n)
+
+    S is the fused walk on the views' hypergraphs. In the `joint` variant U fuses all E_q. In
+    `view_by_view`, layer q fuses the last layer's Z with E_q, and its S fuses hypergraphs 1 to q.
+    """
+
+    name = "dmhnf"
+    tasks = ("multilabel",)
+    provides = ("view_embeddings", "embedding", "logits")
+
+    class Settings(GradientModel.Settings):
+        transforms: list[Spec[Transform]] = default(
+            ["standardize", {"use": "pca", "whiten": 0.5}, "normalize"], "Applied to each view."
+        )
+        variant: Literal["joint", "view_by_view"] = Field("joint", description="How views enter.")
+        layers: PositiveInt = Field(1, description="Hypergraph layers of the joint variant.")
+        hidden: list[PositiveInt] = Field([], description="The widths inside each encoder.")
+        width: PositiveInt = Field(256, description="The width h.")
+        input_dropout: float = Field(0.2, ge=0, lt=1, description="Dropout on the features.")
+        dropout: float = Field(0.4, ge=0, lt=1, description="Dropout on hidden layers.")
+        graph: Spec[GraphBuilder] | None = default(
+            {"use": "knn_hypergraph"}, "Builds one graph for each view; null switches S off."
+        )
+        retain: float = Field(0.5, ge=0, le=1, description="The share of U that is not smoothed.")
+        compare_on: Literal["shared_rows", "all_rows"] = Field(
+            "shared_rows",
+            description="The rows on which two stationary distributions are compared.",
+        )
+        fuser: Spec[Fuser] = default({"use": "masked_mean"}, "Merges embeddings.")
+        losses: list[Spec[Loss]] = default(
+            [
+                {"use": "filtered_bce"},
+                {"use": "structure_discrepancy", "weight": 0.001},
+                {"use": "filter_agreement", "weight": 0.1},
+            ],
+            "The terms of the objective.",
+        )
+        train: Training = default(
+            {"epochs": 200, "lr": 5e-3, "weight_decay": 0.05, "patience": 20}, "The optimiser."
+        )
+        x_act: bool = False
+        x_mid: float = 0.0
+        x_view: float = 0.0
+        x_gain: float = 1.0
+
+    def __init__(self, settings: Settings, shape: Shape) -> None:
+        shape = replace(shape, width=settings.width)
+        super().__init__(settings, shape)
+        views, width = len(shape.views), settings.width
+        self.encoders = PerView(
+            mlp(
+                [features, *settings.hidden, width], False, settings.dropout, settings.input_dropout
+            )
+            for features in shape.views
+        )
+        joint = settings.variant == "joint"
+        self.fuser = settings.fuser.build(shape if joint else replace(shape, views=(width, width)))
+        self.graphs = settings.graph and ViewGraphs(settings.graph.build(), views)
+        weighting = partial(resemblance, shared_rows=settings.compare_on == "shared_rows")
+        self.layers = nn.ModuleList(
+            Convolution(self.graphs and self.graphs.layer(settings.retain, seen, weighting), width)
+            for seen in ([views] * settings.layers if joint else range(1, views + 1))
+        )
+        self.head = nn.Sequential(Dropout(settings.dropout), LabelHead(width, shape))
+        self.mid = Dropout(settings.x_mid)
+
+    def forward(self, batch: Batch) -> Outputs:
+        views = self.encoders.encode(batch)
+        if self.settings.x_gain != 1:
+            views = views * self.settings.x_gain
+        if self.settings.x_act:
+            views = views.relu()
+        if self.settings.variant == "joint":
+            present = batch.present
+            if self.training and self.settings.x_view:
+                present = present * ((torch.rand_like(present) > self.settings.x_view) + 1e-4)
+            z = self.mid(self.fuser(views, present))
+            for layer in self.layers:
+                z = layer(z, batch)
+        else:
+            z = self._view_by_view(views, batch)
+        return {"view_embeddings": views, "embedding": z, "logits": self.head(z)}
+
+    def _view_by_view(self, views: Tensor, batch: Batch) -> Tensor:
+        z, seen = torch.zeros_like(views[:, 0]), torch.zeros_like(batch.present[:, 0])
+        for layer, view, present in zip(self.layers, views.unbind(1), batch.present.T, strict=True):
+            u = self.fuser(torch.stack([z, view], 1), torch.stack([seen, present], 1))
+            seen = seen + present
+            z = layer(u, batch) * seen.clamp_max(1)[:, None]
+        return z
+
+
+class Convolution(nn.Module):
+    """The hypergraph layer of Feng et al. (2019): ReLU(smooth(U) Theta)."""
+
+    def __init__(self, smooth: nn.Module | None, width: int) -> None:
+        super().__init__()
+        self.smooth, self.theta = smooth, nn.Linear(width, width)
+
+    def forward(self, u: Tensor, batch: Batch) -> Tensor:
+        return self.theta(self.smooth(u, batch) if self.smooth else u).relu_()
