@@ -1,0 +1,49 @@
+"""Choosing kernels without labels: a good one predicts the other views of held-out rows."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mvplatform import Context, Dataset, View
+from mvplatform_kernel.kernel import Choice, Geometry, dense
+from mvplatform_kernel.search import Search
+
+SKETCH_DIMS = 64
+CHANCE = 3.0
+"""Among n rows, the search can explain about CHANCE / n of the variance by luck."""
+MIN_SHARE_OF_BEST = 0.1
+
+
+def agreeing(data: Dataset, search: Search, context: Context) -> list[tuple[Choice, float]]:
+    """Each view's choice, and the share of the other views' variance that it explains.
+
+    That is 0 for a view that says nothing of the others, which gets the usual choice.
+    """
+    sketches = [_sketch(view, len(data), context.device) for view in data.views]
+    found = {}
+    for number, view in enumerate(data.views):
+        paired = np.flatnonzero(data.present[view.rows].sum(1) > 1)
+        if len(paired) > CHANCE:
+            others = torch.cat(sketches[:number] + sketches[number + 1 :], 1)[view.rows[paired]]
+            choice, explained = search.best(view.values[paired], others, context.rng("search"))
+            if explained > CHANCE / min(len(paired), search.rows):
+                found[number] = choice, explained
+    floor = MIN_SHARE_OF_BEST * max((explained for _, explained in found.values()), default=0)
+    found = {number: pair for number, pair in found.items() if pair[1] > floor}
+    return [
+        found.get(number) or (search.start(view.values), 0.0)
+        for number, view in enumerate(data.views)
+    ]
+
+
+def padded(points: Tensor, view: View, rows: int) -> Tensor:
+    """A view's (observed, d) points as (rows, d), zero where it is absent."""
+    everyone = points.new_zeros(rows, points.shape[1])
+    everyone[view.rows] = points
+    return everyone
+
+
+def _sketch(view: View, rows: int, device: torch.device) -> Tensor:
+    x = dense(view.values, np.arange(len(view.rows)), device)
+    points = Geometry().fit(x, 0.5, "whitened")(x)[:, :SKETCH_DIMS]
+    return padded(points - points.mean(0), view, rows)

@@ -1,0 +1,6 @@
+# A first answer in seconds: one kernel stage, with its settings compared on few rows.
+extends: auto_multilabel.yaml
+model:
+  second_stage: false
+  completion_steps: 0
+  search: {rows: 500, scaling: [standard, cosine]}
