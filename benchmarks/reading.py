@@ -1,15 +1,16 @@
-"""Reading speed, as ratios to the libraries underneath: python benchmarks/reading.py [TABLE].
+"""Reading speed, as ratios to the libraries underneath.
 
 The values are generated, as only their number matters. Times are the best of several runs.
 """
 
-import argparse
+import logging
 import subprocess
 import sys
 import tempfile
-import time
+import timeit
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import starmap
 from pathlib import Path
 
 import h5py
@@ -19,21 +20,25 @@ import pyarrow.csv
 import pyarrow.parquet
 import pymatreader
 import scipy.io
+from common import main, table
 
 from mvplatform.data.cells import refuse_infinite
 from mvplatform.data.dataset import Dataset
 from mvplatform.data.files import read_data
 
 MVP = Path(sys.executable).with_name("mvp")
+LIBRARIES = {
+    "npz": "numpy",
+    "mat": "scipy.io",
+    "mat 7.3": "pymatreader, h5py",
+    "LEAR": "numpy",
+    "Parquet": "pyarrow.parquet",
+    "CSV": "pyarrow.csv",
+}
 
 
 def best(action: Callable[[], object], runs: int) -> float:
-    def once() -> float:
-        start = time.perf_counter()
-        action()
-        return time.perf_counter() - start
-
-    return min(once() for _ in range(runs))
+    return min(timeit.repeat(action, number=1, repeat=runs))
 
 
 def write(kind: str, values: np.ndarray, folder: Path) -> tuple[Path, Callable[[], object]]:
@@ -55,18 +60,18 @@ def write(kind: str, values: np.ndarray, folder: Path) -> tuple[Path, Callable[[
         np.insert(values.view(np.uint32), 0, values.shape[1], axis=1).tofile(path)
         return folder, lambda: np.fromfile(path, np.float32)
     columns = {f"x{number}": column for number, column in enumerate(values.T)}
-    table = pa.table({"id": np.random.default_rng(0).permutation(len(values)), **columns})
+    arrow = pa.table({"id": np.random.default_rng(0).permutation(len(values)), **columns})
     if kind == "Parquet":
-        pa.parquet.write_table(table, path := folder / "view.parquet")
+        pa.parquet.write_table(arrow, path := folder / "view.parquet")
         return folder, lambda: pa.parquet.ParquetFile(path).read()
-    pa.csv.write_csv(table, path := folder / "view.csv")
+    pa.csv.write_csv(arrow, path := folder / "view.csv")
     options = pa.csv.ReadOptions(block_size=1 << 26, use_threads=False)  # As the reader's.
     return folder, lambda: pa.csv.read_csv(path, options)
 
 
-def files(kinds: list[str], shape: tuple[int, int]) -> Iterator[tuple[str, Path, Callable]]:
-    values = np.random.default_rng(0).random(shape, np.float32).round(4)
-    for kind in kinds:
+def files(rows: int, columns: int) -> Iterator[tuple[str, Path, Callable[[], object]]]:
+    values = np.random.default_rng(0).random((rows, columns), np.float32).round(4)
+    for kind in LIBRARIES:
         with tempfile.TemporaryDirectory() as folder:
             yield kind, *write(kind, values, Path(folder))
 
@@ -76,41 +81,31 @@ def passes(data: Dataset) -> str:
     return replace(data).fingerprint
 
 
-def formats(kinds: list[str], rows: int, runs: int) -> None:
-    print("| Format | Library call, s | Reader, s | Ratio | Fingerprint and cells, s |")
-    print("|---|---|---|---|---|")
-    for kind, path, library in files(kinds, (rows, 4096)):
-        theirs, ours = best(library, runs), best(lambda path=path: read_data(path), runs)
+def formats(_: Path) -> None:
+    def row(kind: str, path: Path, library: Callable[[], object]) -> list[str]:
+        theirs, ours = best(library, 3), best(lambda: read_data(path), 3)
         data = read_data(path)
-        checks = best(lambda data=data: passes(data), runs)
-        print(f"| {kind} | {theirs:.2f} | {ours:.2f} | {ours / theirs:.2f} | {checks:.2f} |")
+        checks = best(lambda: passes(data), 3)
+        return [kind, *(f"{figure:.2f}" for figure in (theirs, ours, ours / theirs, checks))]
+
+    header = ["Format", "Library call, s", "Reader, s", "Ratio", "Fingerprint and cells, s"]
+    table(header, starmap(row, files(20_000, 4096)))
 
 
-def start_up(kinds: list[str], runs: int) -> None:
-    def seconds(*command: object) -> float:
-        arguments = list(map(str, command))
-        return best(lambda: subprocess.run(arguments, check=True, capture_output=True), 3 * runs)
+def start_up(_: Path) -> None:
+    def seconds(*command: str | Path) -> float:
+        return best(lambda: subprocess.run(command, check=True, capture_output=True), 7)
 
-    libraries = {"mat": "scipy.io", "mat 7.3": "pymatreader, h5py", "CSV": "pyarrow.csv"}
-    libraries |= {"Parquet": "pyarrow.parquet", "npz": "numpy", "LEAR": "numpy"}
-    print(f"`mvp --help`: {seconds(MVP, '--help'):.2f} s\n")
-    print("| Format | Library | Its import, s | `mvp inspect`, s | Ratio |\n|---|---|---|---|---|")
-    for kind, path, _ in files(kinds, (500, 64)):
-        theirs = seconds(sys.executable, "-c", f"import {libraries[kind]}")
+    def row(kind: str, path: Path, _: object) -> list[str]:
+        theirs = seconds(sys.executable, "-c", f"import {LIBRARIES[kind]}")
         ours = seconds(MVP, "inspect", path)
-        print(f"| {kind} | {libraries[kind]} | {theirs:.2f} | {ours:.2f} | {ours / theirs:.2f} |")
+        return [kind, LIBRARIES[kind], *(f"{x:.2f}" for x in (theirs, ours, ours / theirs))]
+
+    print(f"`mvp --help`: {seconds(MVP, '--help'):.2f} s\n")
+    header = ["Format", "Library", "Its import, s", "`mvp inspect`, s", "Ratio"]
+    table(header, starmap(row, files(500, 64)))
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", nargs="?", choices=["formats", "start-up"])
-    parser.add_argument(
-        "--formats", nargs="+", default=["npz", "mat", "mat 7.3", "LEAR", "Parquet", "CSV"]
-    )
-    parser.add_argument("--rows", type=int, default=20_000)
-    parser.add_argument("--runs", type=int, default=3)
-    arguments = parser.parse_args()
-    if arguments.table != "start-up":
-        formats(arguments.formats, arguments.rows, arguments.runs)
-    if arguments.table != "formats":
-        start_up(arguments.formats, arguments.runs)
+    logging.disable(logging.WARNING)
+    main(__doc__, {"formats": formats, "start-up": start_up})

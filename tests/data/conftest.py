@@ -54,6 +54,8 @@ def mvp():
 
 
 def _cells(value):
+    if isinstance(value, dict):
+        return {name: _cells(item) for name, item in value.items()}
     if not isinstance(value, list):
         return value
     cell = np.empty((1, len(value)), object)
@@ -67,7 +69,7 @@ def mat(tmp_path):
     """Writes a version 5 file. A list becomes a cell."""
 
     def mat(file="data.mat", /, **variables):
-        savemat(tmp_path / file, {name: _cells(value) for name, value in variables.items()})
+        savemat(tmp_path / file, _cells(variables))
         return tmp_path / file
 
     return mat

@@ -79,7 +79,7 @@ def test_a_missing_file_exits_with_2(mvp, tmp_path):
 @pytest.mark.parametrize("form", ["mat", "tables"])
 def test_only_the_formats_own_library_is_imported(form, folder, toy, mat):
     path, other = (folder, "scipy.io") if form == "tables" else (mat(X=toy.a), "pyarrow")
-    script = "import sys; from mvplatform.cli import cli; cli(standalone_mode=False); print(*sys.modules)"
+    script = "import sys, mvplatform.cli as c; c.cli(standalone_mode=False); print(*sys.modules)"
     command = [sys.executable, "-c", script, "inspect", path]
     imported = set(
         subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()

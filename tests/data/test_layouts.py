@@ -175,3 +175,8 @@ def test_values_take_the_narrowest_exact_type(last, kind, npz, read):
     (view,) = read(npz(a=values)).views
     assert view.values.dtype == kind
     assert_array_equal(view.values, values)
+
+
+def test_a_view_of_rare_words_is_not_taken_for_a_mask(toy, mat, read):
+    toy.a[0], words = 0, np.eye(40, 9) * [1, 1, 1, 0, 0, 0, 0, 0, 0]
+    assert_views(read(mat(links=toy.a, words=words, y=toy.classes)), toy.a, words)

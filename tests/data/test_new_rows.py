@@ -142,3 +142,13 @@ def test_a_label_frame_keeps_its_names_and_unknowns(toy):
 def test_wrong_arrays_are_refused(arguments, cause, toy):
     with pytest.raises(UserError, match=cause):
         from_arrays(*arguments(toy))
+
+
+def test_a_lone_table_is_known_by_its_columns(people, tables, read):
+    new = read(tables(today="song,h\n9,4\n") / "today.csv", like=people)
+    assert new.present.tolist() == [[False, True]]
+
+
+def test_a_lone_matrix_is_known_by_its_width(toy, mat, read):
+    trained = from_arrays({"hue": toy.a, "gist": toy.b})
+    assert read(mat(X=[toy.b[:1]]), like=trained).present.tolist() == [[False, True]]

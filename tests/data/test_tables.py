@@ -159,3 +159,12 @@ def test_parquet_reads_as_csv(tables, read):
     lists = pd.DataFrame({"id": [2, 1, 0], "t": [None, ["b"], ["a", "b"]]})
     lists.to_parquet(other / "labels.parquet")
     assert read(other).fingerprint == read(folder).fingerprint
+
+
+def test_spellings_of_one_word_are_merged_aloud(tables, read, caplog):
+    audio = "id,city,gene\ns1,Zu\u0308rich,Aa\ns2,Z\u00fcrich,AA\ns10,Z\u00dcRICH,aa\n"
+    folder = tables(audio=audio, labels="id,mood\ns1,calm\ns2,Calm.\ns10,calm\n")
+    data = read(folder)
+    assert data.views[0].categories == {0: ("Zürich",), 1: ("AA", "Aa", "aa")}
+    assert data.labels.names == ("calm",) and "reading 'Calm.' as 'calm'" in caplog.text
+    assert read(folder, text="mood").labels.names == ("Calm.", "calm")

@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from mvplatform.data.assembly import Unnamed, absent_view, make_view, repeated
+from mvplatform.data.assembly import Unnamed, absent_view, is_sparse, make_view, repeated, tidy
 from mvplatform.data.dataset import Dataset, Labels, View
 from mvplatform.data.labels import class_labels, matrix_labels
 from mvplatform.data.messages import about, some
@@ -69,10 +68,10 @@ def _refuse_shuffled(tables: Sequence[Any]) -> None:
 
 
 def _view(name: str, values: Any) -> tuple[View, int]:
-    details = {}
+    details: dict[str, Any] = {}
     if _is_pandas(values):
         values, details = _frame(values.to_frame() if values.ndim == 1 else values)
-    elif not sparse.issparse(values):
+    elif not is_sparse(values):
         values = _numbers(values)
     if values.ndim != 2 or not values.shape[1]:
         raise UserError(f"Expected samples x features, but the shape is {values.shape}.")
@@ -89,7 +88,7 @@ def _frame(frame: Any) -> tuple[np.ndarray, dict[str, Any]]:
     numbers = ("boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty")
     for position, kind in enumerate(frame.dtypes):
         if not is_numeric_dtype(kind) and infer_dtype(frame[position].dropna()) not in numbers:
-            text = frame[position].astype("string").str.strip().replace("", None)
+            text = frame[position].astype("string").map(tidy, na_action="ignore").replace("", None)
             codes, texts = text.factorize(sort=True)
             frame[position] = np.where(codes < 0, np.nan, codes)
             categories[position] = tuple(texts)
@@ -116,7 +115,7 @@ def _numbers(values: Any) -> np.ndarray:
 def _labels(labels: Any) -> Labels:
     names = tuple(map(str, getattr(labels, "columns", ())))
     with about("The labels"):
-        if sparse.issparse(labels):
+        if is_sparse(labels):
             return matrix_labels(labels)
         if _is_pandas(labels):
             labels = labels.astype(object).where(labels.notna(), None)

@@ -1,11 +1,12 @@
 """From matrices with a row for every sample to views that hold their observed rows only."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from mvplatform.data.dataset import Dataset, Labels, View
 from mvplatform.data.messages import log, some
@@ -22,10 +23,15 @@ class Unnamed(str):
         return cls(f"view{position}")
 
 
+def is_sparse(values: Any) -> bool:
+    """Without importing scipy.sparse, which would take a third of the time of `mvp inspect`."""
+    return hasattr(type(values), "tocsr")
+
+
 def make_view(name: str, values: Any, present: np.ndarray | None = None, **about: Any) -> View:
     """The view of a (samples, features) matrix, less the rows that are all NaN or not `present`."""
-    if sparse.issparse(values):
-        values = sparse.csr_array(values, dtype=np.uint8 if values.dtype == bool else None)
+    if is_sparse(values):
+        values = scipy.sparse.csr_array(values, dtype=np.uint8 if values.dtype == bool else None)
         if not values.has_canonical_format:
             values = values.copy()
             values.sum_duplicates()
@@ -33,7 +39,7 @@ def make_view(name: str, values: Any, present: np.ndarray | None = None, **about
     rows = np.flatnonzero(observed if present is None else observed & present)
     if len(rows) < values.shape[0]:
         values = values[rows]
-    return View(name, values if sparse.issparse(values) else narrowest(values), rows, **about)
+    return View(name, values if is_sparse(values) else narrowest(values), rows, **about)
 
 
 def absent_view(name: str, features: int = 0, **about: Any) -> View:
@@ -44,7 +50,7 @@ def blank_rows(values: Any) -> np.ndarray:
     """(samples,) bool: the rows that hold nothing but NaN."""
     if values.dtype.kind != "f":
         return np.zeros(values.shape[0], bool)
-    if sparse.issparse(values):
+    if is_sparse(values):
         return np.asarray((values != values).sum(1) == values.shape[1])
     blank = np.isnan(values[:, :1]).all(1)  # Only these rows need a full look.
     blank[blank] = np.isnan(values[blank]).all(1)
@@ -81,6 +87,11 @@ def _exactly(values: np.ndarray, kind: type) -> np.ndarray | None:
         if not same.all() and not (kind is np.float32 and (same | np.isnan(block)).all()):
             return None
     return narrow
+
+
+def tidy(text: str) -> str:
+    """Without the differences that nobody sees: padding, kinds of space, and forms of accent."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip("\0\u200b").strip()
 
 
 def repeated(items: Iterable[Any]) -> list[Any]:

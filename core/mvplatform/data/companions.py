@@ -5,9 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from mvplatform.data.assembly import blank_rows, repeated
+from mvplatform.data.assembly import blank_rows, is_sparse, repeated
 from mvplatform.data.dataset import Labels
 from mvplatform.data.labels import as_kind, class_labels, matrix_labels
 from mvplatform.data.messages import about, log, some
@@ -57,7 +56,7 @@ def find_labels(found: Variables, names: Sequence[str], count: int) -> str | Non
 
 
 def _equal(first: Any, second: Any) -> bool:
-    first, second = (x.toarray() if sparse.issparse(x) else x for x in (first, second))
+    first, second = (x.toarray() if is_sparse(x) else x for x in (first, second))
     numeric = "U" not in (first.dtype.kind, second.dtype.kind)
     return np.array_equal(first, second, equal_nan=numeric)
 
@@ -108,7 +107,7 @@ def as_mask(found: Variables, name: str, count: int) -> np.ndarray | None:
     array = by_sample(array, count)
     if array.shape[1] > MAX_VIEWS:
         return None
-    array = array.toarray() if sparse.issparse(array) else array
+    array = array.toarray() if is_sparse(array) else array
     return np.asarray(array == 1) if ((array == 0) | (array == 1)).all() else None
 
 

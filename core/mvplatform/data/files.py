@@ -47,7 +47,9 @@ def _read(path: Path, options: ReadOptions, expected: Schema | None) -> Dataset:
 
         return from_named(read_npz(path), options, expected)
     if suffix in (*_TABLES, ".txt"):
-        return _read_tables([path], options, expected)
+        from mvplatform.data.tables.folder import read_table
+
+        return read_table(path, options, expected)
     if path.name.lower().endswith(ARCHIVES):
         from mvplatform.data.readers.archive import unpack
 
@@ -82,10 +84,6 @@ def _read_folder(folder: Path, options: ReadOptions, expected: Schema | None) ->
         ]
         if unread:
             log.warning("Left out, as only CSV, TSV and Parquet are read: %s.", some(unread))
-    return _read_tables(tables, options, expected)
-
-
-def _read_tables(paths: list[Path], options: ReadOptions, expected: Schema | None) -> Dataset:
     from mvplatform.data.tables.folder import read_tables
 
-    return read_tables(paths, options, expected)
+    return read_tables(tables, options, expected)

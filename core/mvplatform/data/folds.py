@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from mvplatform.data.assembly import is_sparse
 from mvplatform.data.dataset import Dataset
 from mvplatform.data.messages import about
 from mvplatform.errors import UserError
@@ -89,13 +89,13 @@ def _entries(cell: Any) -> list[Any]:
 def _mask(entry: Any, shape: tuple[int, int], where: str, what: str) -> np.ndarray | None:
     if entry is None:
         return None
-    mask = entry if sparse.issparse(entry) else np.asarray(entry)
+    mask: Any = entry if is_sparse(entry) else np.asarray(entry)
     if [size for size in mask.shape if size != 1] != [size for size in shape if size != 1]:
         raise UserError(
             f"{where} is {' x '.join(map(str, mask.shape))}, but the data has {shape[0]} samples "
             f"x {shape[1]} {what}. The fold file was made for other data."
         )
-    mask = mask.toarray() if sparse.issparse(mask) else mask
+    mask = mask.toarray() if is_sparse(mask) else mask
     if not ((mask == 0) | (mask == 1)).all():
         raise UserError(f"{where} is not a mask: it holds values other than 0 and 1.")
     return np.ascontiguousarray(mask.reshape(shape), dtype=bool)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from mvplatform.data.assembly import is_sparse
 from mvplatform.data.dataset import Labels
 from mvplatform.data.limits import check_shape
 from mvplatform.data.messages import natural, some
@@ -18,7 +18,7 @@ def class_labels(values: np.ndarray) -> Labels:
     labelled = values != "" if is_text else values == values
     distinct, numbers = np.unique(values[labelled], return_inverse=True)
     if not len(distinct):
-        raise UserError("No row has a label. Read it without labels: --set views.labels=none.")
+        raise UserError("No row has a class. Read it without labels: --set views.labels=none.")
     if distinct.dtype.kind == "f":
         whole = (distinct == np.round(distinct)) & (np.abs(distinct) < 2**63)
         if not whole.all():
@@ -33,7 +33,7 @@ def class_labels(values: np.ndarray) -> Labels:
 def matrix_labels(matrix: Any, names: Sequence[str] = (), zero: str | None = None) -> Labels:
     """From a (samples, labels) matrix of 0/1 or -1/+1, in which NaN is unknown."""
     check_shape("The label matrix", matrix.shape, 4)
-    matrix = matrix.toarray() if sparse.issparse(matrix) else matrix
+    matrix = matrix.toarray() if is_sparse(matrix) else matrix
     names = tuple(names or map(str, range(matrix.shape[1])))
     positive, zeros, minus = matrix == 1, matrix == 0, matrix == -1
     if (other := ~(positive | zeros | minus) & (matrix == matrix)).any():

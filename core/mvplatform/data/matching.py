@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pydantic
-from scipy import sparse
+import scipy
 
 from mvplatform.data.assembly import Unnamed, absent_view, repeated
 from mvplatform.data.dataset import Dataset, View
@@ -118,7 +118,7 @@ def _conform(view: View | None, wanted: ViewSchema) -> View:
         view = _recode(_reorder(view, wanted), wanted)
     values = view.values
     if view.is_sparse != wanted.is_sparse:
-        values = sparse.csr_array(values) if wanted.is_sparse else values.toarray()
+        values = scipy.sparse.csr_array(values) if wanted.is_sparse else values.toarray()
     return View(wanted.name, values, view.rows, wanted.columns, wanted.categories)
 
 

@@ -63,7 +63,7 @@ class _Reading:
         self.labels, self.mask = self._named(options.labels), self._named(options.present)
         self.taken = [*self.labels, *self.mask]
         self.views: dict[str, Any] = {}
-        self.masks: dict[str, np.ndarray | None] = {}
+        self.masks: dict[str, np.ndarray] = {}
 
     def _named(self, name: str | None) -> list[str]:
         if name is None or name == NONE or (self.expected and name not in self.found):
@@ -82,7 +82,8 @@ class _Reading:
                 continue
             others = [x for other, x in self.views.items() if other != name and size(x)]
             named = hints(name, "mask") and mask.shape[1] == len(others)
-            if named or companions.explained_by(mask, others) is not None:
+            may_be = hints(name, "mask") or mask.shape[1] <= len(others)
+            if named or (may_be and companions.explained_by(mask, others) is not None):
                 self.masks[name] = mask
 
     def take_loose_views(self, names: list[str]) -> None:
@@ -97,7 +98,8 @@ class _Reading:
             if len(unknown) < len(self.views):
                 self.drop([x for x in unknown if not stem(x) and label_rank(found, x, self.count)])
             return
-        if squares := [name for name in self.views if is_square(found[name])]:
+        numbered = {stem(name) for name in self.views if not is_square(found[name])} - {""}
+        if squares := [x for x in self.views if is_square(found[x]) and stem(x) not in numbered]:
             raise found.unclear(f"A square matrix may be a view or a graph: {some(squares)}.")
         if self.options.labels is None and not self._find_labels():
             stems = [stem(name) for name in self.views if stem(name)]
@@ -162,7 +164,10 @@ class _Reading:
         if names := companions.find_names(self.found, "view names", len(self.views)):
             return list(names)
         ends = [name.split("+")[0].rpartition(".")[2] for name in self.views]
-        if all(end.removeprefix("arr_").isdigit() for end in ends):
+        # A cell of one entry arrives unwrapped, under the cell's name.
+        lone = self.expected and len(ends) == 1 and not self.expected.view(ends[0])
+        lone = lone and hints(ends[0], "views") and not stem(ends[0])
+        if lone or all(end.removeprefix("arr_").isdigit() for end in ends):
             return [Unnamed.at(position) for position in range(len(ends))]
         return list(self.views) if repeated(ends) else ends
 

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
+from mvplatform.data.assembly import is_sparse
 from mvplatform.errors import UserError, choices
 
 MAX_VIEWS = 256
@@ -20,8 +21,8 @@ _HINTS = {
     "mask": r"ind|.*(mask|miss|presen|observ|avail|exist|indicat).*",
     "split": r".*(idx|index|indices|fold|split|perm).*|(is_?)?(train|test|val)(ing)?",
     "ids": r"(sample_?)?ids?",
-    "view names": r".*(view|feature|modal).*",
-    "label names": r".*(label|class|categ|target|tag|concept|dict).*",
+    "view names": r".*(view|fea|modal).*",
+    "label names": r".*(label|class|cate|target|tag|concept|dict).*",
 }
 
 
@@ -41,11 +42,11 @@ class Variables:
                 self._add(f"{name}.{key}", item)
         elif isinstance(value, list):
             self._add_cell(name, value)
-        elif sparse.issparse(value) and min(value.shape) > 1:
+        elif is_sparse(value) and min(value.shape) > 1:
             if value.dtype.kind in "biuf":
                 self.numbers[name] = value
         else:
-            array = value.toarray().ravel() if sparse.issparse(value) else np.atleast_1d(value)
+            array = value.toarray().ravel() if is_sparse(value) else np.atleast_1d(value)
             if array.dtype.kind in "biuf":
                 self.numbers[name] = array
             elif array.dtype.kind in "US":
@@ -102,8 +103,9 @@ class Variables:
         if not (in_rows or in_columns) or len({name in self.texts for name in names}) > 1:
             raise UserError(f"These cannot be stacked: {self.shapes(names)}.")
         axis = -1 if in_columns and (samples == "columns" or not in_rows) else 0
-        if any(map(sparse.issparse, parts)):
-            return (sparse.hstack if axis else sparse.vstack)(list(map(sparse.csr_array, parts)))
+        if any(map(is_sparse, parts)):
+            stack = scipy.sparse.hstack if axis else scipy.sparse.vstack
+            return stack(list(map(scipy.sparse.csr_array, parts)))
         return np.concatenate(parts, axis)
 
     def shapes(self, names: Iterable[str]) -> str:
@@ -155,7 +157,7 @@ def by_sample(array: Any, count: int, columns: bool = False) -> Any:
 
 
 def stored(array: Any) -> np.ndarray:
-    return np.asarray(array.data if sparse.issparse(array) else array)
+    return np.asarray(array.data if is_sparse(array) else array)
 
 
 def _all(array: Any, test: Any) -> bool:
@@ -179,7 +181,7 @@ def is_signs(array: Any) -> bool:
 
 def is_index(array: Any) -> bool:
     """Lists of row numbers: whole, spanning about the list's length, and none twice in a list."""
-    if sparse.issparse(array) or array.ndim > 2 or max(array.shape) < 10 or min(array.shape) > 100:
+    if is_sparse(array) or array.ndim > 2 or max(array.shape) < 10 or min(array.shape) > 100:
         return False
     if not is_whole(array):
         return False

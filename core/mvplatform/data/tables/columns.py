@@ -1,6 +1,8 @@
 """From a table's columns to numbers, with text kept as numbered categories."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,14 +10,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from mvplatform.data.assembly import tidy
 from mvplatform.data.limits import check_shape
+from mvplatform.data.messages import log, some
 from mvplatform.errors import UserError
 
 BLANKS = frozenset({"", "na", "n/a", "nan", "null", "#n/a", "<na>"})
 _TRUTH = {"true": 1.0, "false": 0.0}
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.ASCII)
-_DRESSED_NUMBER = re.compile(r"[^\w]{0,3}\d[\d\s.,'\u2019]*(e[+-]?\d+)?[^\w]{0,3}", re.IGNORECASE)
-"""A number with a currency, a percent sign, or marks between its thousands."""
+_DRESSED_NUMBER = re.compile(
+    r"[^\w]{0,3}\d[\d\s.,'\u2019]*(e[+-]?\d+)?([^\w]{0,3}|\s[a-z]{1,3})", re.IGNORECASE
+)
+"""A number with a currency, a unit, or marks between its thousands."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,7 @@ def texts(name: str, column: Any) -> list[str]:
     cells = column.to_pylist()
     if pa.types.is_floating(column.type):
         return ["" if x is None or x != x else repr(x).removesuffix(".0") for x in cells]
-    return ["" if cell is None else str(cell).strip() for cell in cells]
+    return ["" if cell is None else tidy(str(cell)) for cell in cells]
 
 
 def distinct(cells: Iterable[str]) -> tuple[list[str], np.ndarray]:
@@ -58,6 +64,22 @@ def distinct(cells: Iterable[str]) -> tuple[list[str], np.ndarray]:
     cells = list(cells)
     number = {text: position for position, text in enumerate(sorted(set(cells)))}
     return list(number), np.array([number[cell] for cell in cells], np.int64)
+
+
+def respellings(name: str, cells: Iterable[str]) -> dict[str, str]:
+    """From `CALM` and `calm.` to the commonest spelling. Short codes, such as `Aa`, stay apart."""
+    usual: dict[str, str] = {}
+    changes = {}
+    for word, _ in sorted(Counter(cells).items(), key=lambda pair: (-pair[1], pair[0])):
+        key = unicodedata.normalize("NFKC", word).casefold().rstrip(".")
+        if len(key) > 2 and usual.setdefault(key, word) != word:
+            changes[word] = usual[key]
+    if changes:
+        log.warning(
+            "Column %r: reading %s as %s. --set 'views.text=[\"%s\"]' keeps them apart.",
+            *(name, some(changes), some(changes.values()), name),
+        )
+    return changes
 
 
 def to_matrix(
@@ -68,7 +90,7 @@ def to_matrix(
     kinds = {column.type for column in table.columns}
     single = kinds == {pa.float32()} and not any(map(is_text, table.column_names))
     matrix = np.empty(table.shape, np.float32 if single else np.float64, order="F")
-    categories = {}
+    categories: dict[int, tuple[str, ...]] = {}
     for position, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True)):
         if is_numeric(column) and not is_text(name):
             values = numbers(column, cells)
@@ -100,6 +122,8 @@ def _parse(
         if None not in parsed:
             return np.array(parsed, float)[at], ()
         _refuse_spoilt_numbers(name, words, parsed, at, cells)
+        if changes := respellings(name, column):
+            return _parse(name, [changes.get(cell, cell) for cell in column], cells, True)
     filled = np.array([number == number for number in parsed], bool)
     codes = np.where(filled, filled.cumsum() - 1, np.nan)
     return codes[at], tuple(word for word, keep in zip(words, filled, strict=True) if keep)

@@ -4,15 +4,16 @@ import codecs
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.csv
 
+from mvplatform.data.assembly import tidy
 from mvplatform.data.messages import parsing
 from mvplatform.data.options import NONE, ReadOptions
 from mvplatform.errors import UserError
@@ -46,16 +47,16 @@ def read_dialect(path: Path, options: ReadOptions) -> Dialect:
         skip, names = 0, list(map(str, range(len(next(iter(rows.values()))))))
     else:
         skip = min(rows) if options.header else _header(rows, options.id or "id")
-        names = [name.strip() for name in rows[skip]]
+        names = list(map(tidy, rows[skip]))
     cells = (cell for end, row in rows.items() if end > skip for cell in row)
     commas = options.decimal is None and any(map(_DECIMAL_COMMA.fullmatch, cells))
     return Dialect(sep, options.decimal or ("," if commas else "."), names, skip)
 
 
 def read_csv(
-    path: Path, dialect: Dialect, options: ReadOptions, is_text: Callable[[str], bool]
+    path: Path, dialect: Dialect, options: ReadOptions, is_text: Iterable[bool]
 ) -> pa.Table:
-    """The table. Columns for which `is_text` holds keep their spelling, such as 007."""
+    """The table. The columns that `is_text` marks keep their spelling, such as 007."""
     places = list(map(str, range(len(dialect.names))))
     ragged = []
 
@@ -75,9 +76,8 @@ def read_csv(
     parts = pa.csv.ParseOptions(
         delimiter=dialect.sep, newlines_in_values=True, invalid_row_handler=on_ragged
     )
-    texts = (place for place, name in zip(places, dialect.names, strict=True) if is_text(name))
     converting = pa.csv.ConvertOptions(
-        column_types=dict.fromkeys(texts, pa.string()),
+        column_types=dict.fromkeys(compress(places, is_text), pa.string()),
         null_values=[*pa.csv.ConvertOptions().null_values, *options.blank],
         decimal_point=dialect.decimal,
     )
@@ -136,7 +136,7 @@ def _header(rows: dict[int, list[str]], key: str) -> int:
 
 def _ragged(row: Any, dialect: Dialect) -> UserError:
     return UserError(
-        f"The row {row.text[:60]!r} has {row.actual_columns} cells parted by {dialect.sep!r}, but "
+        f"The row {row.text[:60]!r} has {row.actual_columns} cells separated by {dialect.sep!r}, but "
         f"the header has {row.expected_columns}. The file may be truncated, or hold notes. "
         "--set views.sep=CHARACTER and --set views.header=LINE say how it is laid out."
     )

@@ -29,12 +29,32 @@ class _Keyed:
 
 
 def read_tables(paths: Sequence[Path], options: ReadOptions, expected: Schema | None) -> Dataset:
-    view_paths, label_path = _roles(paths, options, expected)
-    files = [TableFile(path, options) for path in view_paths]
+    views, labels = _roles(paths, options, expected)
+    label_files = [TableFile(labels, options)] if labels else []
+    return _join([TableFile(path, options) for path in views], label_files, options, expected)
+
+
+def read_table(path: Path, options: ReadOptions, expected: Schema | None) -> Dataset:
+    """One view. As new rows it may have any name, if its columns tell which view it is."""
+    file = TableFile(path, options)
+    if expected and not expected.view(file.name):
+        held = {name.casefold() for name in file.columns}
+        views = [x for x in expected.views if held >= set(map(str.casefold, x.columns or ()))]
+        if len(views := views or list(expected.views)) == 1:
+            file.name = views[0].name
+    return _join([file], [], options, expected)
+
+
+def _join(
+    files: list[TableFile],
+    label_files: list[TableFile],
+    options: ReadOptions,
+    expected: Schema | None,
+) -> Dataset:
     tests = [_text_test(file, options, expected) for file in files]
-    label_files = [TableFile(label_path, options)] if label_path else []
     key = keys.find_key([*files, *label_files], options, expected)
     tables = [_read(file, key, test) for file, test in zip(files, tests, strict=True)]
+    labelled: _Keyed | None
     if label_files:
         few = len(label_files[0].columns) <= 3  # A column of classes keeps its spelling.
         labelled = _read(label_files[0], key, lambda name: few or name in options.label_columns)
@@ -96,10 +116,9 @@ def _text_test(
 
 def _read(file: TableFile, key: str | None, is_text: Callable[[str], bool]) -> _Keyed:
     with about(file.path.name):
-        at = None if key is None else file.columns.index("") if not key else find(key, file.columns)
-        table = file.read(
-            lambda name: is_text(name) or (at is not None and name == file.columns[at])
-        )
+        at = file.position(key)
+        spelt = None if at is None else file.columns[at]
+        table = file.read(lambda name: name == spelt or is_text(name))
         if at is None:
             ids = list(map(str, range(len(table))))
         else:

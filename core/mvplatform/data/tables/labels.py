@@ -6,12 +6,19 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from mvplatform.data.assembly import repeated
 from mvplatform.data.dataset import Labels
 from mvplatform.data.labels import as_kind, class_labels, list_labels, matrix_labels
 from mvplatform.data.messages import log, some
 from mvplatform.data.options import ReadOptions
-from mvplatform.data.tables.columns import BLANKS, Cells, distinct, is_numeric, numbers, texts
+from mvplatform.data.tables.columns import (
+    BLANKS,
+    Cells,
+    distinct,
+    is_numeric,
+    numbers,
+    respellings,
+    texts,
+)
 from mvplatform.errors import UserError
 
 _WORDS = {"yes": 1.0, "y": 1.0, "t": 1.0, "no": 0.0, "n": 0.0, "f": 0.0}
@@ -45,7 +52,7 @@ def _signs(name: str, column: Any, cells: Cells) -> np.ndarray:
 
 
 def _one_column(name: str, column: Any, cells: Cells, options: ReadOptions) -> Labels:
-    if pa.types.is_nested(column.type):
+    if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
         return list_labels([x and [str(item) for item in x] for x in column.to_pylist()])
     column = ["" if cell in cells.blank else cell for cell in texts(name, column)]
     words, at = distinct(column)
@@ -59,11 +66,19 @@ def _one_column(name: str, column: Any, cells: Cells, options: ReadOptions) -> L
             return matrix_labels(values[:, None], [name], options.zero)
         return class_labels(values)
     sep = options.label_sep or (options.label_kind != "classes" and _list_sep(name, words, options))
-    if sep:
-        labels = list_labels([_items(cell, sep) if cell else None for cell in column])
-    else:
-        labels = class_labels(np.array(column))
-    _warn_of_spellings(labels.names)
+    lists = [(_items(cell, sep) if sep else [cell]) if cell else None for cell in column]
+    if name not in options.text:
+        changes = respellings(name, (item for items in lists for item in items or ()))
+        lists = [items and [changes.get(item, item) for item in items] for items in lists]
+    labels = (
+        list_labels(lists) if sep else class_labels(np.array([x[0] if x else "" for x in lists]))
+    )
+    for label in labels.names:
+        if label.lower() in BLANKS or label in ("?", "-"):
+            log.warning(
+                "%r is read as a label. If it means unknown, --set 'views.blank=[\"%s\"]'.",
+                *(label, label),
+            )
     return labels
 
 
@@ -75,7 +90,7 @@ def _items(cell: str, sep: str) -> list[str]:
 
 
 def _list_sep(name: str, words: list[str], options: ReadOptions) -> str | None:
-    """What parts the lists in this column, or None if it holds classes."""
+    """What separates the lists in this column, or None if it holds classes."""
     words = [word for word in words if word]
     for sep in ";|":
         if any(sep in word for word in words):
@@ -95,15 +110,3 @@ def _list_sep(name: str, words: list[str], options: ReadOptions) -> str | None:
                 f"--set 'views.label_sep=\"{sep}\"'."
             )
     return None
-
-
-def _warn_of_spellings(names: tuple[str, ...]) -> None:
-    if twins := repeated(name.casefold() for name in names):
-        alike = some(name for name in names if name.casefold() in twins)
-        log.warning("These labels differ only in letter case, and are kept apart: %s.", alike)
-    for name in names:
-        if name.lower() in BLANKS or name in ("?", "-"):
-            log.warning(
-                "%r is read as a label. If it means unknown, --set 'views.blank=[\"%s\"]'.",
-                *(name, name),
-            )

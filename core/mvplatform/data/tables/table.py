@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from mvplatform.data.assembly import repeated
 from mvplatform.data.limits import check_shape
+from mvplatform.data.matching import find
 from mvplatform.data.messages import about, parsing, some
 from mvplatform.data.options import ReadOptions
 from mvplatform.data.tables.csv import read_csv, read_dialect
@@ -19,7 +20,7 @@ _PANDAS_INDEX = re.compile(r"Unnamed: \d+|__index_level_0__")
 class TableFile:
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self.path, self.name, self.options = path, path.stem, options
-        self.decimal = options.decimal or "."
+        self.decimal: str = options.decimal or "."
         self._parquet = None
         with about(path.name):
             if path.suffix.lower() in (".parquet", ".pq"):
@@ -35,10 +36,16 @@ class TableFile:
                     "give its line with --set views.header=LINE, or --set views.header=none."
                 )
 
+    def position(self, name: str | None) -> int | None:
+        """Of the column with this name. The empty name is the first nameless column."""
+        if name is None:
+            return None
+        return self.columns.index(name) if name in self.columns else find(name, self.columns)
+
     def read(self, is_text: Callable[[str], bool]) -> pa.Table:
         table = self._parquet
         if table is None:
-            table = read_csv(self.path, self._dialect, self.options, is_text)
+            table = read_csv(self.path, self._dialect, self.options, map(is_text, self.columns))
         return table.rename_columns(self.columns)
 
 
