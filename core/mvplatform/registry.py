@@ -33,24 +33,25 @@ BASES = {
 
 
 class Registry:
-    """The installed plugins, and any `modules` given directly."""
+    """A set of plugins and their components."""
 
-    def __init__(self, modules: Iterable[object] = ()) -> None:
-        self.modules = tuple(modules)
+    def __init__(self) -> None:
         self.versions: dict[str, str] = {}
         self.broken: dict[str, str] = {}
         self._owners: dict[str, dict[str, dict[str, Any]]] = {}
         self._manager = pluggy.PluginManager("mvplatform")
         self._manager.add_hookspecs(hookspecs)
-        for entry in metadata.entry_points(group="mvplatform"):
-            assert entry.dist is not None
-            try:
-                _check_core_version(entry.dist)
-                self._register(entry.dist.name, entry.load(), entry.dist.version)
-            except Exception as error:
-                self.broken[entry.dist.name] = f"{type(error).__name__}: {error}"
-        for module in self.modules:
-            self._register(getattr(module, "__name__", type(module).__name__), module, "local")
+
+    def extended(self, modules: Iterable[object]) -> Registry:
+        """A new registry that also has these modules or objects, which need no install."""
+        registry = Registry()
+        registry.broken = dict(self.broken)
+        for name, version in self.versions.items():
+            registry._register(name, self._manager.get_plugin(name), version)
+        for number, module in enumerate(modules):
+            if not registry._manager.is_registered(module):
+                registry._register(getattr(module, "__name__", f"plugin{number}"), module, "local")
+        return registry
 
     def _register(self, name: str, plugin: object, version: str) -> None:
         self._manager.register(plugin, name)
@@ -136,7 +137,17 @@ def _core_version() -> str:
 @cache
 def installed() -> Registry:
     """The registry of installed plugins."""
-    return Registry()
+    registry = Registry()
+    for entry in metadata.entry_points(group="mvplatform"):
+        assert entry.dist is not None
+        name = entry.dist.name
+        try:
+            _check_core_version(entry.dist)
+            name += f".{entry.name}" * (name in registry.versions)
+            registry._register(name, entry.load(), entry.dist.version)
+        except Exception as error:
+            registry.broken[name] = f"{type(error).__name__}: {error}"
+    return registry
 
 
 def resolve(kind: type[C], value: Any, registry: Registry | None = None) -> Spec[C]:

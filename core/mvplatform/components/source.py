@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mvplatform.components.base import Component
 from mvplatform.data.dataset import Dataset
+from mvplatform.data.matching import Schema
 
 
 class Source(Component, ABC):
@@ -15,6 +16,10 @@ class Source(Component, ABC):
     @abstractmethod
     def load(self) -> Dataset:
         """The data, or a `UserError` that says why it cannot be had."""
+
+    def load_like(self, schema: Schema) -> Dataset:
+        """New rows for a model of this schema, which a reader may use to settle what is ambiguous."""
+        return self.load()
 
     def locate(self, name: str) -> Path:
         """Where a companion file, such as a fold file, lies."""

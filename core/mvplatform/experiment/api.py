@@ -8,9 +8,10 @@ from typing import Any
 from mvplatform.data import reuse
 from mvplatform.data.dataset import Dataset
 from mvplatform.errors import RunError, UserError
+from mvplatform.experiment.document import Document
 from mvplatform.experiment.grid import Cell, expand
 from mvplatform.experiment.plan import Plan, Planner
-from mvplatform.experiment.recipe import compose
+from mvplatform.experiment.recipe import Recipe, compose
 from mvplatform.experiment.runner import Observer, Options, Runner
 from mvplatform.experiment.summary import Result, about, summarise
 from mvplatform.experiment.trial import run_trial
@@ -58,16 +59,8 @@ def study(
         jobs: Seeds at once, with a folder.
         refit: Also write `out/model`, fitted on all rows.
     """
-    modules = [*plugins, _memory_plugin(data)] if isinstance(data, Dataset) else list(plugins)
-    registry = Registry(modules) if modules else installed()
-    document = compose(
-        recipe,
-        data="memory" if isinstance(data, Dataset) else data,
-        folds=folds,
-        seeds=seeds,
-        corruptors=corruptors,
-        set=set,
-        registry=registry,
+    document, registry = _compose(
+        recipe, data, plugins, folds=folds, seeds=seeds, corruptors=corruptors, set=set
     )
     if out is None and not track:
         if jobs > 1 or refit:
@@ -82,6 +75,33 @@ def study(
             raise failed.error
         raise RunError(f"The cell {failed.cell.name} failed: {failed.error}") from failed.error
     return [run.result for run in runs if run.result]
+
+
+def plan_for(
+    recipe: RecipeLike,
+    *,
+    data: PathLike | Dataset | None = None,
+    plugins: Iterable[object] = (),
+    **options: Any,
+) -> Plan:
+    """A recipe with its data loaded, for tools that fit models in their own way.
+
+    The options are `folds`, `seeds`, `set` and `corruptors`, as for `study`.
+    """
+    document, registry = _compose(recipe, data, plugins, **options)
+    if "grid" in document.values:
+        raise UserError(f"{document.name} has a grid. Give the recipe of one of its cells.")
+    return Plan(Recipe.of(document, registry))
+
+
+def _compose(
+    recipe: RecipeLike, data: Any, plugins: Iterable[object], **options: Any
+) -> tuple[Document, Registry]:
+    modules = list(plugins)
+    if isinstance(data, Dataset):
+        data, modules = "memory", [*modules, _memory_plugin(data)]
+    registry = installed().extended(modules) if modules else installed()
+    return compose(recipe, data=data, registry=registry, **options), registry
 
 
 def _in_memory(cell: Cell, plan: Plan, device: str) -> Result:

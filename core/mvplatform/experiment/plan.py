@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,9 +17,10 @@ from mvplatform.components.model import Context
 from mvplatform.data.cells import refuse_infinite
 from mvplatform.data.dataset import Dataset, Labels
 from mvplatform.data.folds import Fold, read_folds
-from mvplatform.data.selection import view_numbers
+from mvplatform.data.matching import Schema
+from mvplatform.data.selection import select_views, view_numbers
 from mvplatform.errors import UserError
-from mvplatform.experiment.protocol import Rows, check_folds, divide, fingerprint, select_views
+from mvplatform.experiment.protocol import Rows, check_folds, divide, fingerprint
 from mvplatform.experiment.recipe import Recipe
 from mvplatform.registry import resolve
 from mvplatform.tasks import TASKS, Task, task_for
@@ -34,26 +35,24 @@ class Inputs:
     """The selected views of the data, and its folds if it has a fold file."""
 
     data: Dataset
-    folds: list[Fold] = field(default_factory=list)
-    unselected: tuple[str, ...] = ()
+    folds: list[Fold]
+    schema: Schema
+    """Of the data as it was read, with the views that were not selected."""
+    selected: list[int]
 
     @classmethod
     def load(cls, recipe: Recipe) -> Inputs:
         source = recipe.views.build()
         data = source.load()
         folds = read_folds(source.locate(recipe.folds), data) if recipe.folds else []
-        return cls.selecting(recipe, data, folds)
-
-    @classmethod
-    def selecting(cls, recipe: Recipe, data: Dataset, folds: list[Fold]) -> Inputs:
-        numbers = view_numbers(data, recipe.select_views)
-        unselected = tuple(view.name for at, view in enumerate(data.views) if at not in numbers)
+        schema, selected = Schema.of(data), view_numbers(data, recipe.select_views)
         if recipe.select_views:
-            data, folds = select_views(data, folds, numbers)
+            data = select_views(data, selected)
+            folds = [replace(fold, present=fold.present[:, selected]) for fold in folds]
         # What a fold file hides is never read, whatever it holds.
         for view in () if folds else data.views:
             refuse_infinite(view, data.ids)
-        return cls(data, folds, unselected)
+        return cls(data, folds, schema, selected)
 
     @cached_property
     def folds_fingerprint(self) -> str | None:

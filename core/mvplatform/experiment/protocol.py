@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from mvplatform.builtin.corruptors import LabelNoise, MissingLabels, MissingView
 from mvplatform.components.merge import item_names
 from mvplatform.data.dataset import Dataset
 from mvplatform.data.folds import Fold
+from mvplatform.data.selection import refuse_bare_rows
 from mvplatform.data.split import split_rows
 from mvplatform.data.streams import stream
 from mvplatform.errors import UserError
@@ -56,7 +57,7 @@ def divide(recipe: Recipe, data: Dataset, seed: int, supervised: bool, fold: Fol
         return rows
 
     data = corrupted(data, "views", None)
-    _refuse_bare_rows(data.present, "The recipe's corruptors")
+    refuse_bare_rows(data.present, "The recipe's corruptors")
     if not supervised:
         masks = Fold(data.present)
         return Rows(data.without_labels(), None, data, rates, masks)
@@ -119,14 +120,6 @@ def _split(recipe: Recipe, data: Dataset, seed: int, fold: Fold | None) -> list[
     return numbers
 
 
-def select_views(
-    data: Dataset, folds: list[Fold], numbers: list[int]
-) -> tuple[Dataset, list[Fold]]:
-    selected = replace(data, views=tuple(data.views[number] for number in numbers))
-    _refuse_bare_rows(selected.present, "select_views")
-    return selected, [replace(fold, present=fold.present[:, numbers]) for fold in folds]
-
-
 def check_folds(recipe: Recipe, data: Dataset, folds: list[Fold]) -> None:
     for seed in recipe.seeds:
         if seed >= len(folds):
@@ -135,9 +128,4 @@ def check_folds(recipe: Recipe, data: Dataset, folds: list[Fold]) -> None:
                 f"{len(folds) - 1}."
             )
         if any(isinstance(step, MissingViews) for _, step in _steps(recipe, folds[seed], False)):
-            _refuse_bare_rows(data.present & folds[seed].present, f"Fold {seed} of {recipe.folds}")
-
-
-def _refuse_bare_rows(present: np.ndarray, cause: str) -> None:
-    if bare := int((~present.any(1)).sum()):
-        raise UserError(f"{cause} would leave {bare} of {len(present)} rows with no selected view.")
+            refuse_bare_rows(data.present & folds[seed].present, f"Fold {seed} of {recipe.folds}")

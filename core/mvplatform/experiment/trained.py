@@ -14,10 +14,13 @@ import safetensors.torch
 import xxhash
 
 from mvplatform.components.model import Model
+from mvplatform.data.arrays import from_arrays
 from mvplatform.data.dataset import Dataset
+from mvplatform.data.matching import Schema, match
+from mvplatform.data.selection import select_views
 from mvplatform.errors import UserError
 from mvplatform.experiment import tables
-from mvplatform.registry import Registry, resolve
+from mvplatform.registry import installed, resolve
 from mvplatform.training import storage
 from mvplatform.training.devices import pick_device
 from mvplatform.training.pipeline import Pipeline
@@ -33,8 +36,10 @@ class TrainedModel:
     """What `mvplatform.load` returns."""
 
     pipeline: Pipeline
-    schema: Any
-    """The views and columns that it was fitted on."""
+    schema: Schema
+    """The views and columns of its data."""
+    selected: list[int]
+    """Those of the views that it uses."""
     names: tuple[str, ...]
     """The labels, classes or clusters that its scores are of."""
     reader: dict[str, Any]
@@ -44,18 +49,12 @@ class TrainedModel:
 
     @classmethod
     def of(cls, plan: Plan, pipeline: Pipeline, corrupted: list[str]) -> TrainedModel:
-        try:
-            from mvplatform.data.matching import Schema
-        except ImportError:  # TEMP
-            Schema = type(
-                "S", (), {"of": staticmethod(lambda d: type("T", (), {"to_json": lambda s: {}})())}
-            )
-
         labels, views = plan.data.labels, plan.recipe.views
         names = labels.names if labels and plan.task.supervised else map(str, range(plan.outputs))
         given = views.settings.model_dump(mode="json", exclude_defaults=True, exclude={"path"})
         reader = given if views.use == "file" else {}
-        return cls(pipeline, Schema.of(plan.data), tuple(names), reader, corrupted)
+        inputs = plan.inputs
+        return cls(pipeline, inputs.schema, inputs.selected, tuple(names), reader, corrupted)
 
     @property
     def task(self) -> str:
@@ -67,7 +66,16 @@ class TrainedModel:
 
     def read(self, data: Any, overrides: Sequence[str] = ()) -> Dataset:
         """New rows, with their views and columns matched to the model's."""
-        raise NotImplementedError
+        if isinstance(data, str | os.PathLike):
+            rows = open_source(data, overrides, self.reader).load_like(self.schema)
+        else:
+            rows = data if isinstance(data, Dataset) else from_arrays(data)
+        try:
+            return select_views(match(rows, self.schema), self.selected)
+        except UserError as error:
+            raise (
+                UserError(f"{data}: {error}") if isinstance(data, str | os.PathLike) else error
+            ) from None
 
     def table(self, ids: np.ndarray, scores: np.ndarray) -> bytes:
         """The scores as `predictions.csv`."""
@@ -83,6 +91,7 @@ class TrainedModel:
             "model": self.pipeline.spec.dump(),
             "names": self.names,
             "schema": self.schema.to_json(),
+            "selected": self.selected,
             "reader": self.reader,
             "corrupted": self.corrupted,
             "checksum": xxhash.xxh3_64_hexdigest(tensors),
@@ -95,21 +104,19 @@ def load(
     folder: str | os.PathLike[str], device: str = "auto", plugins: Iterable[object] = ()
 ) -> TrainedModel:
     """Open a saved model: its own folder, a seed's, or a run's (the refit, else its first seed)."""
-    from mvplatform.data.matching import Schema
-
     folder, place = _model_folder(Path(folder)), pick_device(device)
     try:
         about = json.loads((folder / "model.json").read_bytes())
         if about["format"] > FORMAT:
             raise UserError(f"its format {about['format']} needs a newer mvplatform")
-        spec = resolve(Model, about["model"], Registry(plugins) if plugins else None)
+        spec = resolve(Model, about["model"], installed().extended(plugins))
         tensors = (folder / "tensors.safetensors").read_bytes()
         if xxhash.xxh3_64_hexdigest(tensors) != about["checksum"]:
             raise UserError("tensors.safetensors is damaged, or belongs to another model")
         state = storage.unpack(about["state"], safetensors.torch.load(tensors))
         pipeline, schema = Pipeline.restore(spec, state, place), Schema.from_json(about["schema"])
-        names = tuple(about["names"])
-        return TrainedModel(pipeline, schema, names, about["reader"], about["corrupted"])
+        selected, names = about["selected"], tuple(about["names"])
+        return TrainedModel(pipeline, schema, selected, names, about["reader"], about["corrupted"])
     except Exception as error:
         cause = error if isinstance(error, UserError) else f"it is damaged ({error!r})"
         raise UserError(f"Cannot open the model in {folder}: {cause}") from error

@@ -8,11 +8,13 @@ from torch.nn import functional
 
 from mvplatform_dmhnf.label_graphs import LabelGraph
 
-MAX_FITTED_ENTRIES = 500_000
+MAX_FITTED_ENTRIES = 2_000_000
 _LABEL_SPREAD = 1.5
 """The prior deviation of a label's log-odds, which pulls rare labels together."""
 _STEP = 30
-"""Per-label offsets see few entries each; this scale evens the curvature for L-BFGS."""
+"""A label's offset sees few entries; this scale evens the curvature for L-BFGS."""
+_DOUBT = 20
+"""The cost in nats of a unit of either noise rate, so that a few rows are taken as clean."""
 
 
 class Filter(NamedTuple):
@@ -80,13 +82,11 @@ def _prior_and_rates(
     seen, given = evidence[rows, columns], labels[rows, columns]
 
     rate = (labels.sum(0) + 0.5) / (known.sum(0) + 1)
-    floor = 0.9 * rate.quantile(0.1)
-    odds = (rate - floor).logit(1e-3)
+    floor = rate.quantile(0.25).clamp_max(0.25)
+    odds = (rate - 0.9 * floor).logit(1e-3)
     offsets = ((odds - odds.mean()) / _STEP).requires_grad_()
     weights = functional.pad(odds.mean()[None], (0, evidence.shape[-1] + 1)).requires_grad_()
-    errors = torch.stack(
-        [(2 * floor).logit(0.0001).clamp_max(1), floor.new_tensor(-1.0)]
-    ).requires_grad_()
+    errors = (2 * torch.stack([floor, rate.new_tensor(0.1)])).logit().requires_grad_()
 
     def probability(x: Tensor, offset: Tensor) -> Tensor:
         return (weights[0] + offset * (1 + weights[1] * x[..., 0]) + x @ weights[2:]).sigmoid()
@@ -95,15 +95,14 @@ def _prior_and_rates(
         optimizer.zero_grad()
         false, missed = errors.sigmoid() / 2
         p = probability(seen, (offsets * _STEP).index_select(0, columns))
-        total = functional.binary_cross_entropy(
-            false + (1 - missed - false) * p, given, reduction="sum"
-        )
-        total = (
-            total
-            + (offsets * _STEP / _LABEL_SPREAD).square().sum() / 2
-            + weights[1:].square().sum() / 2
-        )
-        total = (total + 20 * (false + missed)) / 1000
+        q = (false + (1 - missed - false) * p).clamp(1e-7, 1 - 1e-7)
+        misfit = functional.binary_cross_entropy(q, given, reduction="sum")
+        # Laplace's correction. Without it b drifts down, to let the offsets fit the noise.
+        slope = (1 - missed - false) * p * (1 - p)
+        information = torch.zeros_like(rate).index_add(0, columns, slope.square() / (q * (1 - q)))
+        freedom = (information * _LABEL_SPREAD**2).log1p().sum()
+        size = (offsets * _STEP / _LABEL_SPREAD).square().sum() + weights[1:].square().sum()
+        total = (misfit + (freedom + size) / 2 + _DOUBT * (false + missed)) / 1000
         total.backward()
         return total
 

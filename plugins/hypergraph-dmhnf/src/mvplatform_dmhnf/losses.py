@@ -1,5 +1,6 @@
 """The three losses."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any, Literal
 
@@ -123,16 +124,22 @@ def label_graphs(settings: Any, fitting: Fitting) -> dict[str, LabelGraph]:
     if settings.hypergraphs != "semantic":
         graphs["labels"] = label_hypergraph(labels, known)
     if settings.hypergraphs != "labels":
-        names = fitting.dataset.labels.names
-        if settings.vectors_file:
-            meanings = vectors.from_file(settings.vectors_file, names)
-        elif settings.text_encoder:
-            meanings = vectors.from_encoder(settings.text_encoder, names)
-        else:
-            meanings = vectors.from_cooccurrence(labels)
+        embed = _embedding(settings, fitting.dataset.labels.names, labels.device)
         ties = fitting.context.rng("label_ties")
-        graphs["semantic"] = semantic_hypergraph(labels, meanings.to(labels), settings.k, ties)
+        graphs["semantic"] = semantic_hypergraph(labels, embed, settings.k, ties)
     return graphs
+
+
+def _embedding(
+    settings: Any, names: tuple[str, ...], device: torch.device
+) -> Callable[[Tensor], Tensor]:
+    if settings.vectors_file:
+        fixed = vectors.from_file(settings.vectors_file, names)
+    elif settings.text_encoder:
+        fixed = vectors.from_encoder(settings.text_encoder, names)
+    else:
+        return vectors.from_cooccurrence
+    return lambda labels: fixed.to(device)
 
 
 class StructureDiscrepancy(Loss):

@@ -1,0 +1,87 @@
+"""Which checks a component gets, and how they are reported."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+from unittest import SkipTest
+
+from mvplatform import Component
+from mvplatform.testing import direct, fitting
+from mvplatform.testing.subject import CheckFunction, Subject
+
+_FITTED_KINDS = ("models", "losses", "fusers", "graph_builders")
+
+
+@dataclass(frozen=True)
+class Check:
+    """Calling it raises `AssertionError` on a breach, or `SkipTest` where it does not apply."""
+
+    function: CheckFunction
+    subject: Subject
+
+    def __call__(self) -> None:
+        self.function(self.subject)
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    def __str__(self) -> str:
+        return f"{self.subject.component.name}-{self.subject.task}-{self.name}"
+
+
+def checks_for(
+    component: type[Component],
+    settings: Mapping[str, Any] | None = None,
+    host: Mapping[str, Any] | None = None,
+) -> list[Check]:
+    """The checks of a component's kind: a model's for each task that it serves, others' for one.
+
+    `settings` are the component's, such as a short schedule. A fuser, loss or graph builder is
+    checked inside a small `network`, and `host` changes that model.
+    """
+    tasks = component.tasks if component.kind == "models" else component.tasks[:1]
+    subjects = [Subject(component, dict(settings or {}), dict(host or {}), task) for task in tasks]
+    functions = direct.CHECKS.get(component.kind, []) + fitting.CHECKS * (
+        component.kind in _FITTED_KINDS
+    )
+    applied = [Check(function, subject) for subject in subjects for function in functions]
+    return [Check(direct.documents_itself, subjects[0]), *applied]
+
+
+def contract(
+    component: type[Component],
+    settings: Mapping[str, Any] | None = None,
+    host: Mapping[str, Any] | None = None,
+    exempt: Mapping[str, str] | None = None,
+) -> Callable[[Check], None]:
+    """A pytest test that runs each check. `exempt` maps a check's name to why it cannot hold."""
+    import pytest
+
+    @pytest.mark.parametrize("check", checks_for(component, settings, host), ids=str)
+    def test(check: Check) -> None:
+        if exempt and check.name in exempt:
+            pytest.skip(exempt[check.name])
+        try:
+            check()
+        except SkipTest as reason:
+            pytest.skip(str(reason))
+
+    return test
+
+
+def check_component(
+    component: type[Component],
+    settings: Mapping[str, Any] | None = None,
+    host: Mapping[str, Any] | None = None,
+) -> dict[str, str]:
+    """Run the checks without pytest. Returns each failed check with its cause."""
+    failures = {}
+    for check in checks_for(component, settings, host):
+        try:
+            check()
+        except SkipTest:
+            continue
+        except Exception as error:
+            failures[str(check)] = f"{type(error).__name__}: {error}"
+    return failures
