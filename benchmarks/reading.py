@@ -15,6 +15,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
@@ -33,6 +34,7 @@ LIBRARIES = {
     "mat 7.3": "pymatreader, h5py",
     "LEAR": "numpy",
     "Parquet": "pyarrow.parquet",
+    "Parquet, against pandas": "pandas",
     "CSV": "pyarrow.csv",
 }
 
@@ -61,8 +63,10 @@ def write(kind: str, values: np.ndarray, folder: Path) -> tuple[Path, Callable[[
         return folder, lambda: np.fromfile(path, np.float32)
     columns = {f"x{number}": column for number, column in enumerate(values.T)}
     arrow = pa.table({"id": np.random.default_rng(0).permutation(len(values)), **columns})
-    if kind == "Parquet":
+    if kind.startswith("Parquet"):
         pa.parquet.write_table(arrow, path := folder / "view.parquet")
+        if kind.endswith("pandas"):
+            return folder, lambda: pd.read_parquet(path)
         return folder, lambda: pa.parquet.ParquetFile(path).read()
     pa.csv.write_csv(arrow, path := folder / "view.csv")
     options = pa.csv.ReadOptions(block_size=1 << 26, use_threads=False)  # As the reader's.

@@ -148,11 +148,8 @@ class _Reading:
             if (present := companions.explained_by(mask, list(self.views.values()))) is not None:
                 return present
         for name, mask in masks.items():
-            if (
-                mask.any()
-                and not mask.all()
-                and not any(blank_rows(x).any() for x in self.views.values())
-            ):
+            told_by_nan = any(blank_rows(x).any() for x in self.views.values())
+            if mask.any() and not mask.all() and not told_by_nan:
                 raise UserError(
                     f"`{name}` looks like a mask of views, but the rows that it marks hold values. "
                     f"Apply it (1 is present) with --set views.present={name}, or ignore it with "

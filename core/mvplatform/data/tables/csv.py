@@ -136,8 +136,8 @@ def _header(rows: dict[int, list[str]], key: str) -> int:
 
 def _ragged(row: Any, dialect: Dialect) -> UserError:
     return UserError(
-        f"The row {row.text[:60]!r} has {row.actual_columns} cells separated by {dialect.sep!r}, but "
-        f"the header has {row.expected_columns}. The file may be truncated, or hold notes. "
+        f"The row {row.text[:60]!r} has {row.actual_columns} cells separated by {dialect.sep!r}, "
+        f"but the header has {row.expected_columns}. The file may be truncated, or hold notes. "
         "--set views.sep=CHARACTER and --set views.header=LINE say how it is laid out."
     )
 
