@@ -9,6 +9,14 @@ from mvplatform.testing import checks_for
 
 SHORT = {"train": {"epochs": 40, "lr": 0.02}, "width": 32}
 SETTINGS = {
+    "slcce": {"hidden": [32], "train": {"epochs": 20}},
+    "feature_consistency": {"weight": 0.05},
+    "completer": {
+        "hidden": [32],
+        "losses": {"dual_prediction": {"start": 2, "hidden": [16]}},
+        "train": {"epochs": 40, "lr": 0.01},
+    },
+    "dual_prediction": {"hidden": [16]},
     "network": SHORT,
     "dmhnf": SHORT,
     "ensemble": {"members": [{"use": "network", **SHORT}, "prior"], "min_validation": 10},

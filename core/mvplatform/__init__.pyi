@@ -18,6 +18,7 @@ from .components.part import Fitting as Fitting
 from .components.part import Outputs as Outputs
 from .components.part import Part as Part
 from .components.part import Shape as Shape
+from .components.part import Targets as Targets
 from .components.source import Source as Source
 from .components.transform import Fitted as Fitted
 from .components.transform import Transform as Transform
@@ -44,7 +45,13 @@ from .estimators import MultiViewClusterer as MultiViewClusterer
 from .estimators import MultiViewMultilabel as MultiViewMultilabel
 from .estimators import Views as Views
 from .experiment.api import plan_for as plan_for
-from .experiment.folder import write_output as write_output
+from .errors import choices as choices
+from .experiment.files import check_output as check_output
+from .experiment.files import locked as locked
+from .experiment.files import write_output as write_output
+from .experiment.identity import differences as differences
+from .experiment.identity import flatten as flatten
+from .experiment.identity import identity_of as identity_of
 from .experiment.folder import write_recipe as write_recipe
 from .experiment.plan import Plan as Plan
 from .experiment.store import open_store as open_store

@@ -17,6 +17,7 @@ _COMMANDS = {
     "inspect": "inspect",
     "predict": "predict",
     "ui": "ui",
+    "new-plugin": "new_plugin",
 }
 
 

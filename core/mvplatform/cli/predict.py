@@ -18,7 +18,7 @@ def predict(model: Path, data: str, out: Path, set: tuple[str, ...], device: str
 
     MODEL is a result folder, a seed's folder or a model's. Views and columns are matched by name.
     """
-    from mvplatform.experiment.folder import write_output
+    from mvplatform.experiment.files import write_output
     from mvplatform.experiment.trained import load
 
     trained = load(model, device)

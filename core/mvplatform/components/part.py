@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 from torch import Tensor, nn
 
@@ -43,11 +43,25 @@ class Shape:
     """The width h of the view embeddings, which a model sets for the parts in its slots."""
 
 
+class Targets(NamedTuple):
+    """What is believed of the fitted rows' labels."""
+
+    values: Tensor
+    """(rows, n): probabilities."""
+    weights: Tensor
+    """(rows, n): 0 where nothing is believed."""
+
+    @property
+    def rates(self) -> Tensor:
+        """(n,): each label's mean, strictly between 0 and 1."""
+        return ((self.values * self.weights).sum(0) + 0.5) / (self.weights.sum(0) + 1)
+
+
 class Fitting(Protocol):
     """What the training loop shows to a part."""
 
-    prevalence: Tensor | None
-    """(n,): each label's rate, at which heads start. A part that knows better sets it in `prepare`."""
+    targets: Targets | None
+    """The given labels, unless a part that knows better replaces them in `prepare`."""
 
     @property
     def dataset(self) -> Dataset:

@@ -10,7 +10,7 @@ from mvplatform.data.dataset import Dataset
 from mvplatform.errors import RunError, UserError
 from mvplatform.experiment.document import Document
 from mvplatform.experiment.grid import Cell, expand
-from mvplatform.experiment.plan import Plan, Planner
+from mvplatform.experiment.plan import Inputs, Plan, Planner
 from mvplatform.experiment.recipe import Recipe, compose
 from mvplatform.experiment.runner import Observer, Options, Runner
 from mvplatform.experiment.summary import Result, about, summarise
@@ -82,16 +82,21 @@ def plan_for(
     *,
     data: PathLike | Dataset | None = None,
     plugins: Iterable[object] = (),
+    like: Plan | None = None,
     **options: Any,
 ) -> Plan:
     """A recipe with its data loaded, for tools that fit models in their own way.
 
-    The options are `folds`, `seeds`, `set` and `corruptors`, as for `study`.
+    The options are `folds`, `seeds`, `set` and `corruptors`, as for `study`. If the plan `like` has
+    the same data, it is not read again.
     """
     document, registry = _compose(recipe, data, plugins, **options)
     if "grid" in document.values:
         raise UserError(f"{document.name} has a grid. Give the recipe of one of its cells.")
-    return Plan(Recipe.of(document, registry))
+    resolved = Recipe.of(document, registry)
+    return Plan(
+        resolved, like.inputs if like and Inputs.key(like.recipe) == Inputs.key(resolved) else None
+    )
 
 
 def _compose(

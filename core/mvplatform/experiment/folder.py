@@ -1,78 +1,17 @@
-"""Result folders. They are the record: locked while in use, written atomically, resumable."""
+"""The folder of one run, which is its record and from which it resumes."""
 
 import json
 import os
-import shutil
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-
-import filelock
 
 from mvplatform.errors import UserError
 from mvplatform.experiment import identity, yaml_text
 from mvplatform.experiment.document import map_paths
+from mvplatform.experiment.files import write, write_json
 
-_PARTIAL = ".partial-"
 _MAX_DIFFERENCES = 8
-
-
-@contextmanager
-def locked(path: Path, marker: str) -> Iterator[None]:
-    """Hold a folder that is new, or that has this marker file, and clear its half-written files."""
-    if path.is_file():
-        raise UserError(f"{path} is a file. Give --out a folder.")
-    foreign = [entry.name for entry in path.glob("*") if not entry.name.startswith(".")]
-    if foreign and marker not in foreign:
-        raise UserError(
-            f"{path} already holds other files, such as {min(foreign)}. Give --out a new folder."
-        )
-    path.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(path / ".lock", timeout=0)
-    try:
-        lock.acquire()
-    except filelock.Timeout:
-        raise UserError(f"{path} is in use by another run. Wait, or give another --out.") from None
-    try:
-        for partial in [*path.glob(f"{_PARTIAL}*"), *path.glob(f"*/{_PARTIAL}*")]:
-            _remove(partial)
-        yield
-    finally:
-        lock.release()
-
-
-def write(path: Path, content: bytes | Mapping[str, bytes]) -> None:
-    """A file, or a new folder of files by relative path, that appears whole or not at all."""
-    partial = path.with_name(_PARTIAL + path.name)
-    try:
-        for name, data in ({"": content} if isinstance(content, bytes) else content).items():
-            (partial / name).parent.mkdir(parents=True, exist_ok=True)
-            with (partial / name).open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        _remove(partial)
-
-
-def write_output(path: Path, content: bytes, inputs: Iterable[str | Path] = ()) -> None:
-    """A file that the user named. It never replaces an input, nor joins a folder of tables."""
-    for source in (Path(name).resolve() for name in inputs):
-        if source.exists() and source in (path.resolve(), path.resolve().parent):
-            raise UserError(f"{path} would become part of the data {source}. Write it elsewhere.")
-    if path.is_dir():
-        raise UserError(f"{path} is a folder. Name a file.")
-    if path.exists() and not path.is_file():
-        path.write_bytes(content)  # A pipe or a device, such as /dev/stdout, cannot be replaced.
-    else:
-        write(path.resolve(), content)
-
-
-def write_json(path: Path, value: Any) -> None:
-    write(path, json.dumps(value, indent=1).encode())
 
 
 def write_recipe(folder: Path, values: dict[str, Any]) -> None:
@@ -86,13 +25,6 @@ def write_recipe(folder: Path, values: dict[str, Any]) -> None:
         return os.path.relpath(path, folder.resolve()) if together else str(path)
 
     write(folder / "recipe.yaml", yaml_text.dump(map_paths(values, relative)).encode())
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
 
 
 class RunFolder:

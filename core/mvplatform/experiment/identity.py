@@ -17,7 +17,7 @@ from mvplatform.experiment.document import map_paths
 from mvplatform.experiment.plan import Plan
 
 
-def describe(plan: Plan) -> dict[str, Any]:
+def identity_of(plan: Plan) -> dict[str, Any]:
     """A flat mapping, so that two identities can be told apart key by key."""
     recipe = plan.recipe.dump()
     for key in ("seeds", "views", "folds"):

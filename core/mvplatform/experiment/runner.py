@@ -14,10 +14,9 @@ from typing import Any
 
 from mvplatform.data import reuse
 from mvplatform.errors import RunError, UserError
-from mvplatform.experiment import folder as folders
-from mvplatform.experiment import identity
+from mvplatform.experiment import files, identity
 from mvplatform.experiment.document import Document
-from mvplatform.experiment.folder import RunFolder
+from mvplatform.experiment.folder import RunFolder, write_recipe
 from mvplatform.experiment.grid import Cell, expand
 from mvplatform.experiment.plan import Inputs, Planner
 from mvplatform.experiment.summary import Result, about, summarise
@@ -109,12 +108,12 @@ class Runner:
                 UserError(f"In the cell {cell.name}: {error}") if self.is_study else error
             ) from None
         resolved = Cell(cell.name, cell.coordinates, plan.recipe)
-        return Run(resolved, known, identity.describe(plan), self._rates[key])
+        return Run(resolved, known, identity.identity_of(plan), self._rates[key])
 
     def run(self) -> list[Run]:
         """Each run ends with a `result` or an `error`. A failed cell stops no other."""
         options = self.options
-        with folders.locked(self.path, STUDY_MARKER if self.is_study else RunFolder.MARKER):
+        with files.locked(self.path, STUDY_MARKER if self.is_study else RunFolder.MARKER):
             if self.is_study:
                 self._write_study()
             else:
@@ -138,10 +137,10 @@ class Runner:
             {"cell": run.cell.coordinates, "name": run.cell.name, "folder": run.path.name}
             for run in self.runs
         ]
-        folders.write_json(
+        files.write_json(
             self.path / STUDY_MARKER, {"format": 1, "name": self.document.name, "cells": cells}
         )
-        folders.write_recipe(self.path, self.document.values)
+        write_recipe(self.path, self.document.values)
 
     def _workers(self) -> Workers:
         options = self.options
@@ -187,7 +186,7 @@ class Runner:
                 (run.path / "result.json").unlink(missing_ok=True)
             if not (complete := (run.path / "result.json").exists()):
                 seeds = {"seeds": sorted({*finished, *wanted})}
-                folders.write_recipe(run.path, run.cell.recipe.dump() | seeds)
+                write_recipe(run.path, run.cell.recipe.dump() | seeds)
             run.tracked = TrackedRun(tracker, run.folder, run.about)
             self._open.append(run)
             run.tracked.open(complete)
@@ -214,7 +213,7 @@ class Runner:
             run.error = run.error or error
             run.tracked.stop("FAILED", str(error), [seed])
         else:
-            folders.write(run.folder.seed(seed), future.result())
+            files.write(run.folder.seed(seed), future.result())
             run.tracked.finish_seed(seed)
         self._settle(run, seed)
 
@@ -233,14 +232,14 @@ class Runner:
             if not path.exists() or json.loads(path.read_bytes())["seeds"] != [
                 r["seed"] for r in records
             ]:
-                folders.write_json(path, summarise(run.about, records))
+                files.write_json(path, summarise(run.about, records))
             run.result = Result(json.loads(path.read_bytes()), run.path)
             run.tracked.finish(run.result.summary)
             if self.options.refit and not (run.path / "model").exists():
                 model = refit(
                     self.planner(run.cell.recipe), records[0], pick_device(self.options.device)
                 )
-                folders.write(run.path / "model", model.files())
+                files.write(run.path / "model", model.files())
         self._open.remove(run)
         for twin in self._twins[run.path]:
             twin.result, twin.error = run.result, run.error

@@ -43,7 +43,7 @@ def about(cell: Cell, plan: Plan) -> dict[str, Any]:
         "format": FORMAT,
         "name": cell.name,
         "cell": cell.coordinates,
-        "identity": identity.digest(identity.describe(plan)),
+        "identity": identity.digest(identity.identity_of(plan)),
         "task": plan.task.name,
         "model": plan.recipe.model.use,
         "data": {

@@ -20,6 +20,7 @@ from mvplatform.data.matching import Schema, match
 from mvplatform.data.selection import select_views
 from mvplatform.errors import UserError
 from mvplatform.experiment import tables
+from mvplatform.experiment.sources import open_source
 from mvplatform.registry import installed, resolve
 from mvplatform.training import storage
 from mvplatform.training.devices import pick_device

@@ -18,7 +18,8 @@ class LabelHead(Part):
         self.task = shape.task
 
     def begin_epoch(self, epoch: int, fitting: Fitting) -> None:
-        if epoch == 0 and (rate := fitting.prevalence) is not None:
+        if epoch == 0 and fitting.targets:
+            rate = fitting.targets.rates
             self.linear.bias.copy_(rate.logit() if self.task == "multilabel" else rate.log())
 
     def forward(self, embedding: Tensor) -> Tensor:

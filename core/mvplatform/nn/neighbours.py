@@ -8,6 +8,9 @@ from torch.nn import functional
 
 from mvplatform.data.reuse import reused
 
+MAX_EXACT_POINTS = 20_000
+_POINTS_PER_CELL = 128
+_CELLS_SEARCHED = 24
 _BLOCK_CELLS = {"cpu": 1 << 22, "cuda": 1 << 27}
 
 
@@ -21,25 +24,47 @@ def unit_centred(points: Tensor, queries: Tensor | None = None) -> tuple[Tensor,
 def nearest(points: Tensor, k: int, queries: Tensor | None = None) -> tuple[Tensor, Tensor]:
     """The k largest products of each query with the (m, d) points, and their (Q, k) positions.
 
-    Without queries, each point is matched with the others. k is lowered to what there is.
+    Without queries, each point is matched with the others. k is lowered to what there is. On the
+    CPU the search is approximate above 20,000 points.
     """
+    k = max(0, min(k, len(points) - (queries is None)))
+    search = _approximate if points.is_cpu and len(points) > MAX_EXACT_POINTS else _exact
     if queries is None and points.is_cpu:
-        return reused(("nearest", k, points.detach().numpy()), lambda: _search(points, k, None))
-    return _search(points, k, queries)
+        return reused(("nearest", k, points.detach().numpy()), lambda: search(points, k, None))
+    return search(points, k, queries)
 
 
-def _search(points: Tensor, k: int, queries: Tensor | None) -> tuple[Tensor, Tensor]:
-    among_themselves = queries is None
-    queries = points if queries is None else queries
-    k = max(0, min(k, len(points) - among_themselves))
+def _exact(points: Tensor, k: int, queries: Tensor | None) -> tuple[Tensor, Tensor]:
     step = max(1, _BLOCK_CELLS.get(points.device.type, 1 << 22) // max(1, len(points)))
     found = []
-    for number, block in enumerate(queries.split(step)):
+    for number, block in enumerate((points if queries is None else queries).split(step)):
         products = block @ points.T
-        if among_themselves:
+        if queries is None:
             products.diagonal(number * step).fill_(-torch.inf)
         found.append(products.topk(k))
     return torch.cat([top.values for top in found]), torch.cat([top.indices for top in found])
+
+
+def _approximate(points: Tensor, k: int, queries: Tensor | None) -> tuple[Tensor, Tensor]:
+    """An inverted file: a query is compared with the points of its most promising cells."""
+    import faiss
+
+    asked = points if queries is None else queries
+    stored = points.detach().float().numpy()
+    cells = len(points) // _POINTS_PER_CELL
+    index = faiss.index_factory(points.shape[1], f"IVF{cells},Flat", faiss.METRIC_INNER_PRODUCT)
+    index.cp.max_points_per_centroid, index.cp.niter, index.nprobe = 40, 5, _CELLS_SEARCHED
+    index.train(stored)
+    index.add(stored)
+    found = index.search(asked.detach().float().numpy(), k + 1)
+    products, positions = (torch.from_numpy(array) for array in found)
+    # Small cells can hold too few points; such a query is answered exactly.
+    if (short := positions[:, -1] < 0).any():
+        products[short], positions[short] = _exact(points.float(), k + 1, asked[short].float())
+    if queries is None:
+        products[positions == torch.arange(len(points))[:, None]] = -torch.inf
+    best = products.topk(k)
+    return best.values.to(points.dtype), positions.gather(1, best.indices)
 
 
 def links_to(neighbours: Tensor, points: int, weights: Tensor | None = None) -> sparse.csr_array:

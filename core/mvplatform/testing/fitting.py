@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from mvplatform import Batch, Dataset, TrainedModel, UserError, load, plan_for
-from mvplatform.experiment.folder import write
+from mvplatform.experiment.files import write
 from mvplatform.experiment.trial import Trial, refit
 from mvplatform.testing.subject import CheckFunction, Subject, require
 
@@ -28,19 +28,18 @@ def repeats_with_its_seed(subject: Subject) -> None:
 
 
 def does_not_fit_held_out_rows(subject: Subject) -> None:
-    """The platform withholds hidden values and test labels. This checks the rows that it shows."""
-    if subject.task == "clustering":
-        raise SkipTest("clustering holds no rows out")
-    data = subject.data()
-    first = subject.trial(data)
-    tested = np.isin(data.ids, first.ids)
-    views = tuple(
-        replace(view, values=np.where(tested[view.rows, None], 1e9, view.values))
-        for view in data.views
+    """The platform withholds hidden values and test rows. Validation rows may only select."""
+    if subject.task == "clustering" or not subject.is_gradient:
+        raise SkipTest("it has no epochs for validation rows to choose among")
+    data, last_epoch = subject.data(), {"train": {"validate_every": 10**6}}
+    plan = plan_for(subject.recipe(), data=data, plugins=subject.plugins)
+    held_out = ~np.isin(data.ids, plan.rows(0).train.ids)
+    views = [replace(v, values=v.values + 9 * held_out[v.rows, None]) for v in data.views]
+    first, second = (
+        subject.trial(rows, model=last_epoch).model.predict(data)
+        for rows in (data, replace(data, views=tuple(views)))
     )
-    second = subject.trial(replace(data, views=views))
-    same = np.array_equal(first.model.predict(data), second.model.predict(data))
-    require(same, "the features of test rows changed an inductive fit")
+    require(np.array_equal(first, second), "the features of held-out rows changed an inductive fit")
 
 
 def ignores_unknown_labels(subject: Subject) -> None:
@@ -148,6 +147,28 @@ def refits_without_validation(subject: Subject) -> None:
         subject.trial(data, split={"validation": 0.0})
 
 
+def stays_on_its_device(subject: Subject) -> None:
+    """A training step on meta tensors, which needs no GPU.
+
+    It fails where a step reads a value back, or mixes in a tensor that was left on the host.
+    """
+    if not subject.is_gradient:
+        raise SkipTest("it has no training step")
+    data = subject.data()
+    pipeline = subject.trial(data).model.pipeline
+    model: Any = pipeline.model
+    if any(part.full_batch for part in model.parts()):
+        raise SkipTest("sparse products have no meta kernel")
+    rows = replace(pipeline.transform(data), labels=data.labels).take(np.arange(40))
+    for part in model.parts():
+        moved = {
+            name: value.to("meta") for name, value in vars(part).items() if torch.is_tensor(value)
+        }
+        vars(part).update(moved)
+    terms = model.to("meta").train().loss_terms(Batch.of(rows, "meta", fitted=True), 10**6)
+    require(all(term.is_meta for term in terms.values()), "a loss came out on another device")
+
+
 def agrees_across_devices(subject: Subject) -> None:
     if not torch.cuda.is_available():
         raise SkipTest("there is no CUDA device")
@@ -190,5 +211,6 @@ CHECKS: list[CheckFunction] = [
     scores_rows_independently,
     runs_transductively,
     refits_without_validation,
+    stays_on_its_device,
     agrees_across_devices,
 ]

@@ -14,7 +14,7 @@ from torch import Tensor
 from mvplatform.components.base import Settings
 from mvplatform.components.batch import Batch
 from mvplatform.components.model import Context
-from mvplatform.components.part import Outputs
+from mvplatform.components.part import Outputs, Targets
 from mvplatform.data.dataset import Dataset
 from mvplatform.errors import RunError, UserError
 
@@ -48,9 +48,9 @@ class Loop:
         self.settings: Training = model.settings.train
         self.dataset = train.join(context.unlabelled) if context.unlabelled else train
         self.data = Batch.of(self.dataset, context.device, fitted=True)
-        self.prevalence: Tensor | None = None
+        self.targets: Targets | None = None
         if self.data.labels is not None and self.data.known is not None:
-            self.prevalence = (self.data.labels.sum(0) + 0.5) / (self.data.known.sum(0) + 1)
+            self.targets = Targets(self.data.labels, self.data.known)
         self._train_size = len(train)
         self._validation = context.validation and Batch.of(
             context.validation.without_labels(), context.device

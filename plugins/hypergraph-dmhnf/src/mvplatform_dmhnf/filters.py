@@ -39,19 +39,15 @@ class Filter(NamedTuple):
         return self.confusion + self.kept * torch.eye(len(self.confusion)).to(self.confusion)
 
 
-class Estimate(NamedTuple):
-    filter: Filter
-    cleaned: Tensor
-    """(m, n): the probability that each entry is truly positive, given all that is known."""
-
-
 def estimate(
-    scores: Tensor, graphs: list[LabelGraph], labels: Tensor, known: Tensor, kappa: float, x: dict
-) -> Estimate:
-    """Step 1 finds how likely each label is before it is looked at; step 2 reads T from anchors."""
-    prior, background, recall = _prior_and_rates(
-        scores, [g.support for g in graphs] if x["support"] else [], labels, known
-    )
+    scores: Tensor, graphs: list[LabelGraph], given: Targets, kappa: float
+) -> tuple[Filter, Tensor]:
+    """The filter, and the (m, n) probability that each entry is truly positive.
+
+    Step 1 finds how likely each label is before it is looked at. Step 2 reads T from that.
+    """
+    labels, known = given
+    prior, background, recall = prior_and_rates(scores, [graph.support for graph in graphs], given)
     if_true = prior * torch.where(labels > 0, recall, 1 - recall)
     if_false = (1 - prior) * torch.where(labels > 0, background, 1 - background)
     cleaned = torch.where(known > 0, if_true / (if_true + if_false), prior)

@@ -1,6 +1,5 @@
 """The three losses."""
 
-from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any, Literal
 
@@ -9,7 +8,7 @@ from pydantic import Field, PositiveInt
 from torch import Tensor
 from torch.nn import functional
 
-from mvplatform import Batch, Fitting, Hypergraph, Loss, Outputs
+from mvplatform import Batch, Fitting, Hypergraph, Loss, Outputs, Targets
 from mvplatform_dmhnf import vectors
 from mvplatform_dmhnf.evidence import leave_one_out_scores
 from mvplatform_dmhnf.filters import Filter, estimate
@@ -49,7 +48,6 @@ class FilteredBce(Loss):
         text_encoder: str | None = Field(
             None, description="A Hugging Face text encoder or its folder."
         )
-        x_support: bool = True
 
     @classmethod
     def conflicts(cls, settings: Settings) -> list[str]:
@@ -57,63 +55,51 @@ class FilteredBce(Loss):
         return ["Give vectors_file or text_encoder, not both."] if both else []
 
     def prepare(self, fitting: Fitting) -> None:
-        settings, labels, known = self.settings, fitting.data.labels, fitting.data.known
-        assert labels is not None and known is not None
+        settings, given = self.settings, fitting.targets
+        assert given
         graphs = label_graphs(settings, fitting)
         self.walks = [graph.walk for graph in graphs.values()]
         self.filters: dict[str, Filter] = {}
-        self.targets, self.weights = labels, known
-        if settings.filters == "none":
-            return
-        groups = (
-            {name: [graph] for name, graph in graphs.items()}
-            if settings.filters == "separate"
-            else {"shared": list(graphs.values())}
-        )
-        scores = leave_one_out_scores(fitting.data)
-        found = {
-            name: estimate(
-                scores, group, labels, known, settings.kappa, {"support": settings.x_support}
+        if settings.filters != "none":
+            separate = {name: [graph] for name, graph in graphs.items()}
+            groups = separate if settings.filters == "separate" else {"shared": [*graphs.values()]}
+            scores, cleaned = leave_one_out_scores(fitting.data), []
+            for name, group in groups.items():
+                self.filters[name], values = estimate(scores, group, given, settings.kappa)
+                cleaned.append(values)
+            # A row with no known label is a validation or test row, or tells nothing.
+            unknown = settings.unknown_weight * given.weights.amax(1, keepdim=True)
+            given = Targets(
+                torch.stack(cleaned).mean(0), torch.where(given.weights > 0, 1, unknown)
             )
-            for name, group in groups.items()
-        }
-        self.filters = {name: each.filter for name, each in found.items()}
-        self.targets = torch.stack([each.cleaned for each in found.values()]).mean(0)
-        # A row with no known label is a validation or test row, or tells nothing.
-        self.weights = torch.where(
-            known > 0, 1, settings.unknown_weight * known.amax(1, keepdim=True)
-        )
-        fitting.prevalence = ((self.targets * self.weights).sum(0) + 0.1) / (
-            self.weights.sum(0) + 0.2
-        )
+        self.values, self.weights = fitting.targets = given
 
     def forward(self, outputs: Outputs, batch: Batch) -> Tensor:
         assert batch.labels is not None and batch.known is not None
         self.publish("dmhnf.walks", self.walks)
         self.publish("dmhnf.filters", list(self.filters.values()))
         logits, share = outputs["logits"], self.settings.cleaning if self.filters else 1.0
-        targets, weights = (x.index_select(0, batch.rows) for x in (self.targets, self.weights))
+        values, weights = (x.index_select(0, batch.rows) for x in (self.values, self.weights))
         direct = functional.binary_cross_entropy_with_logits(
-            logits, targets, weights, reduction="sum"
+            logits, values, weights, reduction="sum"
         )
         total = share * direct / weights.sum().clamp_min(1)
         if share < 1:
-            p, each = (
-                logits.sigmoid(),
-                (1 - share) / len(self.filters) / batch.known.sum().clamp_min(1),
+            p, scale = logits.sigmoid(), (1 - share) / len(self.filters)
+            weights, negative = (
+                batch.known * (scale / batch.known.sum().clamp_min(1)),
+                1 - batch.labels,
             )
             for phi in self.filters.values():
-                likelihood = (phi(p) + (batch.labels - 1)).abs()
-                total = total - each * (likelihood.log() * batch.known).sum()
+                total = total - (phi(p) - negative).abs().log().flatten() @ weights.flatten()
         return total
 
     def diagnostics(self) -> dict[str, Tensor]:
         found = {}
         for name, phi in getattr(self, "filters", {}).items():
             found[f"noise_matrix_{name}"] = phi.matrix
-            found[f"noise_rates_{name}"] = torch.stack(
-                [phi.background, (1 - phi.background) * (1 - phi.kept)]
-            )
+            found[f"false_positive_rate_{name}"] = phi.background
+            found[f"false_negative_rate_{name}"] = (1 - phi.background) * (1 - phi.kept)
         return found
 
 
@@ -124,22 +110,13 @@ def label_graphs(settings: Any, fitting: Fitting) -> dict[str, LabelGraph]:
     if settings.hypergraphs != "semantic":
         graphs["labels"] = label_hypergraph(labels, known)
     if settings.hypergraphs != "labels":
-        embed = _embedding(settings, fitting.dataset.labels.names, labels.device)
-        ties = fitting.context.rng("label_ties")
-        graphs["semantic"] = semantic_hypergraph(labels, embed, settings.k, ties)
+        embed = vectors.embedder(
+            settings.vectors_file, settings.text_encoder, fitting.dataset.labels.names
+        )
+        graphs["semantic"] = semantic_hypergraph(
+            labels, embed, settings.k, fitting.context.rng("label_ties")
+        )
     return graphs
-
-
-def _embedding(
-    settings: Any, names: tuple[str, ...], device: torch.device
-) -> Callable[[Tensor], Tensor]:
-    if settings.vectors_file:
-        fixed = vectors.from_file(settings.vectors_file, names)
-    elif settings.text_encoder:
-        fixed = vectors.from_encoder(settings.text_encoder, names)
-    else:
-        return vectors.from_cooccurrence
-    return lambda labels: fixed.to(device)
 
 
 class StructureDiscrepancy(Loss):

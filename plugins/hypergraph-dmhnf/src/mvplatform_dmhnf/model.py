@@ -23,16 +23,17 @@ from mvplatform import (
 )
 from mvplatform.nn import Dropout, LabelHead, PerView, ViewGraphs, mlp
 from mvplatform_dmhnf.hypergraph import resemblance
+from mvplatform_dmhnf.vote import LabelVote
 
 
 class Dmhnf(GradientModel):
     """A hypergraph network for missing views and noisy labels (DMHNF, IJCAI 2025), reconstructed.
 
-        E_q = MLP_q(X_q)                                           (B, s, h)
+        E_q = ReLU(MLP_q(X_q))                                     (B, s, h)
         Z   = ReLU( ((1 - retain) S U + retain U) Theta )          (B, h)
         p   = sigmoid(Linear(Z))                                   (B, n)
 
-    S is the fused walk on the views' hypergraphs. In the `joint` variant U fuses all E_q. In
+    A prediction mixes p with the `vote` of the training labels around the row. S is the fused walk on the views' hypergraphs. In the `joint` variant U fuses all E_q. In
     `view_by_view`, layer q fuses the last layer's Z with E_q, and its S fuses hypergraphs 1 to q.
     """
 
@@ -53,7 +54,8 @@ class Dmhnf(GradientModel):
         graph: Spec[GraphBuilder] | None = default(
             {"use": "knn_hypergraph"}, "Builds one graph for each view; null switches S off."
         )
-        retain: float = Field(0.5, ge=0, le=1, description="The share of U that is not smoothed.")
+        retain: float = Field(0.3, ge=0, le=1, description="The share of U that is not smoothed.")
+        vote: float = Field(0.5, ge=0, lt=1, description="The neighbours' share of a prediction.")
         compare_on: Literal["shared_rows", "all_rows"] = Field(
             "shared_rows",
             description="The rows on which two stationary distributions are compared.",
@@ -68,12 +70,9 @@ class Dmhnf(GradientModel):
             "The terms of the objective.",
         )
         train: Training = default(
-            {"epochs": 200, "lr": 5e-3, "weight_decay": 0.05, "patience": 20}, "The optimiser."
+            {"epochs": 120, "lr": 5e-3, "weight_decay": 0.05, "patience": 24, "validate_every": 3},
+            "The optimiser.",
         )
-        x_act: bool = False
-        x_mid: float = 0.0
-        x_view: float = 0.0
-        x_gain: float = 1.0
 
     def __init__(self, settings: Settings, shape: Shape) -> None:
         shape = replace(shape, width=settings.width)
@@ -94,24 +93,22 @@ class Dmhnf(GradientModel):
             for seen in ([views] * settings.layers if joint else range(1, views + 1))
         )
         self.head = nn.Sequential(Dropout(settings.dropout), LabelHead(width, shape))
-        self.mid = Dropout(settings.x_mid)
+        voting = self.graphs and settings.vote
+        self.vote = LabelVote(self.graphs.layer(0, views, weighting)) if voting else None
 
     def forward(self, batch: Batch) -> Outputs:
-        views = self.encoders.encode(batch)
-        if self.settings.x_gain != 1:
-            views = views * self.settings.x_gain
-        if self.settings.x_act:
-            views = views.relu()
+        codes = self.encoders(batch.views)
+        views = batch.spread([code.relu_() for code in codes])
         if self.settings.variant == "joint":
-            present = batch.present
-            if self.training and self.settings.x_view:
-                present = present * ((torch.rand_like(present) > self.settings.x_view) + 1e-4)
-            z = self.mid(self.fuser(views, present))
+            z = self.fuser(views, batch.present)
             for layer in self.layers:
                 z = layer(z, batch)
         else:
             z = self._view_by_view(views, batch)
-        return {"view_embeddings": views, "embedding": z, "logits": self.head(z)}
+        logits = self.head(z)
+        if self.vote and not self.training:
+            logits = torch.lerp(logits.sigmoid(), self.vote(batch), self.settings.vote).logit(1e-7)
+        return {"view_embeddings": views, "embedding": z, "logits": logits}
 
     def _view_by_view(self, views: Tensor, batch: Batch) -> Tensor:
         z, seen = torch.zeros_like(views[:, 0]), torch.zeros_like(batch.present[:, 0])

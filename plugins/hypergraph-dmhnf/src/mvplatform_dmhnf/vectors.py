@@ -1,7 +1,7 @@
 """A unit vector for each label: from co-occurrence, a word-vector file or a text encoder."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -13,6 +13,16 @@ from torch.nn import functional
 from mvplatform import UserError
 
 COOCCURRENCE_DIMS = 64
+
+
+def embedder(
+    file: str | None, encoder: str | None, names: tuple[str, ...]
+) -> Callable[[Tensor], Tensor]:
+    """A function from (m, n) training labels to the labels' (n, d) vectors."""
+    if not file and not encoder:
+        return from_cooccurrence
+    fixed = from_file(file, names) if file else from_encoder(encoder, names)
+    return lambda labels: fixed.to(labels)
 
 
 def from_cooccurrence(labels: Tensor) -> Tensor:

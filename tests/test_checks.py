@@ -1,0 +1,137 @@
+"""Each contract check fails on a component that is broken on purpose."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from mvplatform.builtin.corruptors import MissingViews
+from mvplatform.builtin.fusers import MaskedMean
+from mvplatform.builtin.graphs import KnnGraph
+from mvplatform.builtin.losses import MaskedBce
+from mvplatform.builtin.network import Network
+from mvplatform.builtin.ranking_metrics import AveragePrecision
+from mvplatform.builtin.scaling import Standardize
+from mvplatform.builtin.sources import Yeast
+from mvplatform.testing import check_component, checks_for, direct, fitting
+
+SHORT = {"width": 16, "train": {"epochs": 40, "lr": 0.02}}
+
+
+def broken(base, **members):
+    return type("Broken", (base,), {"name": "broken", "__doc__": "Broken on purpose.", **members})
+
+
+def scoring(change):
+    """A network whose predictions go through `change(model, scores)`."""
+    return broken(Network, predict=lambda self, data: change(self, Network.predict(self, data)))
+
+
+def refusing(condition):
+    def fit(self, train, context):
+        assert not condition(train, context)
+        return Network.fit(self, train, context)
+
+    return broken(Network, fit=fit)
+
+
+def first_views_only(self, embeddings, weights):
+    return MaskedMean.forward(self, embeddings[:, :2], weights[:, :2])
+
+
+def unknown_is_negative(self, outputs, batch):
+    return MaskedBce.forward(self, outputs, replace(batch, known=torch.ones_like(batch.known)))
+
+
+def trains_on_validation(self, train, context):
+    return Network.fit(self, train.join(context.validation), context)
+
+
+def keeps_state_unsaved(self, train, context):
+    self.shift = 0.5
+    return Network.fit(self, train, context)
+
+
+def spare_parameter(self, settings, shape):
+    MaskedMean.__init__(self, settings, shape)
+    self.spare = torch.nn.Parameter(torch.zeros(1))
+
+
+def fitted_rows_reversed(self, train, context):
+    return Network.fit(self, train, context)[::-1].copy()
+
+
+def changes_its_input(self, data, rng):
+    data.views[0].values[:] = 0
+    return MissingViews.apply(self, data, rng)
+
+
+def host_tensor(self, embeddings, weights):
+    return MaskedMean.forward(self, embeddings, weights) * torch.ones(embeddings.shape[2])
+
+
+BROKEN = {
+    "documents_itself": broken(MaskedMean, __doc__=None),
+    "loads_consistent_data": broken(
+        Yeast, load=lambda self: replace(Yeast(None).load(), ids=np.zeros(2417))
+    ),
+    "corrupts_a_copy_by_its_seed": broken(MissingViews, apply=changes_its_input),
+    "transforms_rows_independently": broken(
+        Standardize,
+        apply=lambda self, view, _: replace(view, values=view.values - view.values.sum(0)),
+    ),
+    "gives_a_random_walk": broken(
+        KnnGraph, link=lambda self, *points: -KnnGraph.link(self, *points)
+    ),
+    "ignores_absent_views": broken(
+        MaskedMean, forward=lambda self, embeddings, _: embeddings.mean(1)
+    ),
+    "prefers_the_truth": broken(AveragePrecision, higher_is_better=False),
+    "learns_a_clear_signal": scoring(lambda _, scores: 1 - scores),
+    "repeats_with_its_seed": scoring(lambda _, scores: scores * np.random.default_rng().random()),
+    "does_not_fit_held_out_rows": broken(Network, fit=trains_on_validation),
+    "ignores_unknown_labels": broken(
+        Network,
+        loss_terms=lambda self, batch, _: {
+            "cross_entropy": unknown_is_negative(None, self(batch), batch)
+        },
+    ),
+    "takes_one_to_seven_views": refusing(lambda train, _: len(train.views) != 2),
+    "uses_its_last_view": broken(MaskedMean, forward=first_views_only),
+    "needs_no_complete_sample": refusing(lambda train, _: not train.present.all(1).any()),
+    "takes_degenerate_data": refusing(lambda train, _: train.views[0].values.std(0).min() == 0),
+    "trains_every_parameter": broken(MaskedMean, __init__=spare_parameter),
+    "survives_save_and_load": broken(
+        scoring(lambda self, scores: scores + getattr(self, "shift", 0)), fit=keeps_state_unsaved
+    ),
+    "scores_rows_independently": scoring(lambda _, scores: scores / scores.max(0)),
+    "runs_transductively": broken(Network, fit=fitted_rows_reversed),
+    "refits_without_validation": refusing(lambda _, context: context.validation is None),
+    "stays_on_its_device": broken(MaskedMean, forward=host_tensor),
+    "agrees_across_devices": broken(MaskedMean, forward=host_tensor),
+}
+
+
+def test_every_check_has_a_broken_component():
+    functions = [
+        direct.documents_itself,
+        *fitting.CHECKS,
+        *(f for kind in direct.CHECKS.values() for f in kind),
+    ]
+    assert {function.__name__ for function in functions} == set(BROKEN)
+
+
+@pytest.mark.parametrize("name", BROKEN)
+def test_the_check_fails(name):
+    if name == "agrees_across_devices" and not torch.cuda.is_available():
+        pytest.skip("there is no CUDA device")
+    checks = checks_for(BROKEN[name], SHORT if BROKEN[name].kind == "models" else None)
+    with pytest.raises(RuntimeError if "device" in name else AssertionError):
+        next(check for check in checks if check.name == name)()
+
+
+def test_failures_are_reported_by_name():
+    assert list(check_component(BROKEN["prefers_the_truth"])) == [
+        "broken-multilabel-prefers_the_truth"
+    ]

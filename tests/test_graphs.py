@@ -1,0 +1,112 @@
+"""Graph operators against plain dense matrices."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+
+import mvplatform
+from mvplatform import Batch, Graph, Hypergraph
+from mvplatform.nn import SparseProduct, nearest
+from mvplatform.testing import toy_data
+
+
+def inverse(values):
+    return np.array([1 / value if value else 0 for value in values])
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.integers(0, 999), st.integers(1, 7), st.integers(1, 12))
+def test_hypergraph_walk_with_isolated_rows_and_empty_hyperedges(seed, rows, edges):
+    h = (np.random.default_rng(seed).random((rows, edges)) < 0.3).astype(float)
+    walk = np.diag(inverse(h.sum(1))) @ h @ np.diag(inverse(h.sum(0))) @ h.T
+    graph, x = (
+        Hypergraph(sparse.csr_array(h.T)),
+        torch.eye(rows, dtype=torch.float64, requires_grad=True),
+    )
+    np.testing.assert_allclose(graph.propagate(x).detach(), walk, atol=1e-12)
+    np.testing.assert_allclose(graph.stationary, h.sum(1) / max(1, h.sum()))
+    (gradient,) = torch.autograd.grad(graph.propagate(x).trace(), x)
+    np.testing.assert_allclose(gradient, walk.T, atol=1e-12)
+
+
+def test_plain_graph_is_symmetrised():
+    links = np.array([[0, 1, 0], [0, 0, 1], [0, 1, 0]])
+    affinity = np.eye(3) + (links + links.T) / 2
+    walk = Graph(sparse.csr_array(links)).propagate(torch.eye(3))
+    np.testing.assert_allclose(walk, affinity / affinity.sum(1, keepdims=True), atol=1e-6)
+
+
+def test_sparse_product_gradient():
+    product = SparseProduct(sparse.random_array((5, 7), density=0.4, rng=0))
+    assert torch.autograd.gradcheck(
+        product, torch.randn(7, 3, dtype=torch.float64, requires_grad=True)
+    )
+
+
+def test_neighbours_across_blocks():
+    points = torch.randn(2500, 4, generator=torch.Generator().manual_seed(0))
+    expected = (points @ points.T).fill_diagonal_(-torch.inf).topk(3).values
+    torch.testing.assert_close(nearest(points, 3)[0], expected)
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    data = toy_data(rows=30)
+    model = {
+        "use": "network",
+        "width": 4,
+        "retain": 0.0,
+        "graph": {"use": "knn_hypergraph", "k": 3},
+        "train": {"epochs": 1},
+    }
+    plan = mvplatform.plan_for({"model": model, "transforms": []}, data=data)
+    train = data.take(np.arange(24))
+    return plan.fit(train, 0, torch.device("cpu")).model, train, data.take(np.arange(24, 30))
+
+
+def incidences(model, train):
+    for view, held in zip(train.views, model.graphs.graphs, strict=True):
+        h = np.zeros((len(train), len(view.rows)))
+        h[view.rows] = held.graph.links.toarray().T
+        yield h
+
+
+def test_the_mixture_is_the_normalised_fused_walk(fitted):
+    model, train, _ = fitted
+    hs = list(incidences(model, train))
+    walks = [np.diag(inverse(h.sum(1))) @ h @ np.diag(1 / h.sum(0)) @ h.T for h in hs]
+    shares = [h.sum(1) / h.sum() / 3 for h in hs]
+    pi = sum(shares)
+    walk = sum((share / pi)[:, None] * p for share, p in zip(shares, walks, strict=True))
+    np.testing.assert_allclose(walk.sum(1), 1)
+    np.testing.assert_allclose(pi @ walk, pi)
+    half = np.sqrt(pi)[:, None] * walk / np.sqrt(pi)
+    smooth = model.smooth.train()(torch.eye(24), Batch.of(train, fitted=True)).numpy()
+    np.testing.assert_allclose(smooth, (half + half.T) / 2, atol=1e-6)
+    assert np.linalg.eigvalsh(smooth)[[0, -1]].clip(0) == pytest.approx([0, 1], abs=0.02)
+
+
+def test_a_new_row_joins_its_neighbours_hyperedges_and_spawns_one(fitted):
+    model, train, new = fitted
+    hs, u = list(incidences(model, train)), np.random.default_rng(0).normal(size=(len(new), 4))
+    v = (
+        model.smooth.fitted_input.numpy()
+        / np.sqrt(sum(h.sum(1) / h.sum() / 3 for h in hs))[:, None]
+    )
+    expected = []
+    for row in range(len(new)):
+        joined = []
+        for h, view, held in zip(
+            hs, new.take(np.array([row])).views, model.graphs.graphs, strict=True
+        ):
+            if len(view.rows):
+                near = held.builder.link(held.points, torch.tensor(view.values)).indices
+                edges = [np.flatnonzero(h[:, j]) for j in near] + [held.rows.numpy()[near]]
+                joined += [(1 / 3 / h.sum(), members) for members in edges]
+        root = np.sqrt(sum(share for share, _ in joined))
+        expected.append(sum(s * np.vstack([v[m], u[row] / root]).mean(0) for s, m in joined) / root)
+    smoothed = model.smooth.eval()(torch.tensor(u).float(), Batch.of(new))
+    np.testing.assert_allclose(smoothed, expected, atol=1e-5)

@@ -1,0 +1,230 @@
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+from collections import Counter
+from types import SimpleNamespace
+
+import pytest
+
+import mvplatform
+from mvplatform import Transform, hookimpl, open_store
+from mvplatform.testing import toy_data
+
+STUDY = """
+extends: protocol_yeast
+seeds: [0, 1]
+grid:
+  model: [prior, {use: network, width: 8, train: {epochs: 4}}]
+  corruptors.missing_views.rate: [0.1, 0.3]
+"""
+
+
+@pytest.fixture
+def study(folder):
+    (folder / "s.yaml").write_text(STUDY)
+    return folder / "runs/s"
+
+
+def summaries(path):
+    cells = json.loads((path / "study.json").read_text())["cells"]
+    return [json.loads((path / cell["folder"] / "result.json").read_text()) for cell in cells]
+
+
+def predictions(path):
+    return {
+        str(file.relative_to(path)): file.read_bytes()
+        for file in path.glob("*/seed-*/predictions.csv")
+    }
+
+
+def statuses():
+    client = open_store()
+    return Counter(
+        run.info.status
+        for run in client.search_runs([client.get_experiment_by_name("s").experiment_id])
+    )
+
+
+def test_cells_are_paired_and_only_new_ones_run(mvp, study):
+    assert "model=network, corruptors.missing_views.rate=0.3" in mvp("run", "s.yaml").stdout
+    results = summaries(study)
+    assert [tuple(r["cell"].values()) for r in results] == [
+        ("prior", 0.1),
+        ("prior", 0.3),
+        ("network", 0.1),
+        ("network", 0.3),
+    ]
+    assert results[0]["masks"] == results[2]["masks"] != results[3]["masks"]
+    before = {file: file.stat().st_mtime_ns for file in study.glob("*/seed-*")}
+    mvp(
+        "run",
+        "s.yaml",
+        "--seeds=0,1,2",
+        "--set=grid.corruptors.missing_views.rate=[0.1, 0.3, 0.30, 0.5]",
+    )
+    assert all(file.stat().st_mtime_ns == written for file, written in before.items())
+    assert statuses() == {"FINISHED": 6 * 4} and len(summaries(study)) == 8
+    alone = mvplatform.run(next(study.glob("network-*/recipe.yaml")))
+    assert alone.metrics in [result["metrics"] for result in summaries(study)]
+
+
+def test_one_failing_cell_stops_no_other(mvp, study):
+    grid = "--set=grid={model: [{use: network, train: {lr: 1e30}}, prior]}"
+    message = mvp("run", "s.yaml", grid, status=1).stderr
+    assert "2 of 4 cells failed" in message and "'cross_entropy' became" in message
+    assert len(list(study.glob("prior-*/result.json"))) == 2
+    assert statuses() == {"FINISHED": 6, "FAILED": 4}
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ("grid.model.widht=[1, 2]", "model.widht: no such key"),
+        ("grid.corruptors.missing_view.rate=[0.1]", "Did you mean 'missing_views'"),
+        ("grid.corruptors.missing_views.rate=[0.1, 7]", "got 7"),
+        ("grid.select_views=[[0, 1], [0]]", "highest possible rate"),
+        (f"grid={{a: {list(range(100))}, b: {list(range(100))}}}", "40,000 cells"),
+        ("grid.seeds=[1]", "no axis"),
+        ("grid.transductive=true", "should be a list"),
+        ("folds=f.mat", "fixes corruptors.missing_views.rate"),
+    ],
+    ids=range(8),
+)
+def test_a_bad_grid_is_refused_before_anything_runs(mvp, study, change, cause):
+    assert cause in mvp("run", "s.yaml", "--set", change, status=2).stderr
+    assert not study.exists()
+
+
+def test_axes_of_recipes_variants_and_data():
+    grid = {
+        "extends": ["quickstart", "example_plain_graph"],
+        "variant": {"as is": {}, "narrow": {"model.width": 4, "model.dropout": 0.0}},
+    }
+    results = mvplatform.study({"model": {"train": {"epochs": 1}}, "grid": grid}, data=toy_data())
+    found = [
+        (r.summary["model"], r.summary["cell"]["variant"], r.summary["settings"]["model.width"])
+        for r in results
+    ]
+    assert found == [
+        ("network", "as is", 256),
+        ("network", "narrow", 4),
+        ("dmhnf", "as is", 256),
+        ("dmhnf", "narrow", 4),
+    ]
+    results = mvplatform.study({"model": "prior", "grid": {"views": ["yeast", "handwritten"]}})
+    assert [result.summary["task"] for result in results] == ["multilabel", "classification"]
+
+
+def test_common_work_is_done_once(monkeypatch):
+    from mvplatform.nn import neighbours
+
+    calls, search = Counter(), neighbours._exact
+
+    class Counted(Transform):
+        name = "counted"
+
+        def fit(self, view):
+            calls["fit"] += 1
+            return {}
+
+        def apply(self, view, fitted):
+            return view
+
+    def counted_search(points, k, queries):
+        calls["search"] += queries is None
+        return search(points, k, queries)
+
+    monkeypatch.setattr(neighbours, "_exact", counted_search)
+    model = {"use": "network", "graph": "knn_graph", "train": {"epochs": 1}}
+    recipe = {"transforms": ["counted"], "model": model, "grid": {"model.width": [2, 3, 4]}}
+    plugin = SimpleNamespace(register_transforms=hookimpl(lambda: [Counted]))
+    mvplatform.study(recipe, data=toy_data(), plugins=[plugin])
+    assert calls == {"fit": 3, "search": 3}
+
+
+def children_of(pid, marker):
+    listed = subprocess.run(
+        ["ps", "-eo", "pid=,sid=,args="], capture_output=True, text=True, check=True
+    )  # noqa: E501
+    rows = (line.split(None, 2) for line in listed.stdout.splitlines())
+    return [
+        int(child) for child, session, command in rows if int(session) == pid and marker in command
+    ]
+
+
+def wait_for(condition, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return found
+
+
+@pytest.mark.slow
+def test_jobs_give_the_same_files_and_a_killed_worker_fails_one_cell(mvp, spawn, study, folder):
+    mvp("run", "s.yaml", "--out=serial")
+    process = spawn("run", "s.yaml", "--jobs=2")
+    os.kill(wait_for(lambda: children_of(process.pid, "spawn_main"))[0], signal.SIGKILL)
+    assert process.wait() == 1 and "1 of 4 cells failed" in process.stdout.read()
+    assert spawn("run", "s.yaml", "--jobs=2").wait() == 0
+    assert predictions(study) == predictions(folder / "serial")
+
+
+@pytest.mark.slow
+def test_kills_at_fifty_random_moments(mvp, spawn, study, folder, monkeypatch):
+    seeds = "--seeds=" + ",".join(map(str, range(40)))
+    mvplatform.study("s.yaml", seeds=range(40), out="whole")
+    rng, finished = random.Random(0), {}
+    for _ in range(50):
+        process = spawn("run", "s.yaml", seeds)
+        # Count from the first report of a seed, so that kills land in the work, not in start-up.
+        while "seed" not in (line := process.stdout.readline()) and line:
+            pass
+        wait_for(
+            lambda: len(list(study.glob("*/seed-*"))) > len(finished) or process.poll() is not None
+        )  # noqa: B023
+        time.sleep(rng.uniform(0, 0.15))
+        process.kill()
+        process.wait()
+        now = {file: file.stat().st_mtime_ns for file in study.glob("*/seed-*")}
+        assert finished.items() <= now.items()
+        finished = now
+    mvp("run", "s.yaml", seeds)
+    assert predictions(study) == predictions(folder / "whole")
+    assert statuses() == {"FINISHED": 4 * 41} and not list(study.rglob(".partial*"))
+
+
+@pytest.mark.slow
+def test_ray_repeats_the_seed_of_a_killed_worker(
+    mvp, spawn, study, folder, free_port, save_npz, tmp_path_factory
+):
+    pytest.importorskip("ray")
+    data = [
+        "--data",
+        save_npz(toy_data(missing=0)),
+        "--set=grid.model=[{use: network, train: {epochs: 300, patience: null}}]",
+    ]
+    mvp("run", "s.yaml", *data, "--out=serial")
+    options = f"--head --block --num-cpus=2 --port={free_port} --node-ip-address=127.0.0.1 --include-dashboard=false --disable-usage-stats"
+    environment = os.environ | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    # The cluster starts elsewhere, so its workers cannot read the driver's relative paths.
+    head = subprocess.Popen(
+        [sys.executable, "-m", "ray.scripts.scripts", "start", *options.split()],
+        cwd=tmp_path_factory.mktemp("cluster"),
+        env=environment,
+        start_new_session=True,
+    )
+    try:
+        wait_for(lambda: children_of(head.pid, "raylet/raylet"))
+        process = spawn("run", "s.yaml", *data, f"--ray=127.0.0.1:{free_port}")
+        os.kill(wait_for(lambda: children_of(head.pid, "ray::_run_remote"))[0], signal.SIGKILL)
+        assert process.wait() == 0, process.stdout.read()
+    finally:
+        for pid in children_of(head.pid, ""):
+            os.kill(pid, signal.SIGKILL)
+        head.wait()
+    assert predictions(study) == predictions(folder / "serial") != {}

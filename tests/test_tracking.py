@@ -1,0 +1,240 @@
+"""Real MLflow: the embedded store, and a server on loopback."""
+
+import json
+import os
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import mvplatform
+from mvplatform import Loss, Metric, RunError, hookimpl, open_store
+from mvplatform.testing import toy_data
+
+QUICK = [
+    "quickstart",
+    "--out=out",
+    "--set=model.width=8",
+    "--set=model.train={epochs: 5, patience: null}",
+]
+
+
+def runs(experiment="mvplatform"):
+    """The parent, and the children by seed."""
+    client = open_store()
+    found = client.search_runs([client.get_experiment_by_name(experiment).experiment_id])
+    (parent,) = (run for run in found if "mlflow.parentRunId" not in run.data.tags)
+    children = sorted(
+        (run for run in found if run is not parent), key=lambda run: run.data.tags["mvp.seed"]
+    )
+    assert all(run.data.tags["mlflow.parentRunId"] == parent.info.run_id for run in children)
+    return parent, children
+
+
+def assert_mirrored(folder, seeds):
+    summary = json.loads((folder / "out/result.json").read_text())
+    parent, children = runs()
+    assert [run.info.status for run in (parent, *children)] == ["FINISHED"] * (1 + seeds)
+    ap = summary["metrics"]["ap"]
+    assert (parent.data.metrics["ap_mean"], parent.data.metrics["ap_std"]) == (
+        ap["mean"],
+        ap["std"],
+    )
+    assert [run.data.metrics["ap"] for run in children] == ap["values"]
+    assert parent.data.params["model"] == "network" and parent.data.params["data"] == "yeast"
+    assert children[0].data.params["corruptors.missing_views.rate"] == "0.5"
+    for child in children:
+        curve = open_store().get_metric_history(child.info.run_id, "curve/validation")
+        assert sorted(point.step for point in curve) == list(
+            range(1, summary["settings"]["model.train.epochs"] + 1)
+        )
+    return children
+
+
+def wait_for(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def answers(port):
+    try:
+        return urllib.request.urlopen(f"http://127.0.0.1:{port}/health", timeout=2).status == 200
+    except OSError:
+        return False
+
+
+@contextmanager
+def server(folder, port):
+    options = [
+        "--backend-store-uri",
+        f"sqlite:///{folder}/server.db",
+        "--port",
+        str(port),
+        "--workers",
+        "1",
+    ]
+    environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    command = [sys.executable, "-m", "mlflow", "server", *options]
+    process = subprocess.Popen(command, env=environment, start_new_session=True)
+    try:
+        wait_for(lambda: answers(port))
+        yield
+    finally:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def test_parent_and_children_with_no_duplicates_on_resume(mvp, folder):
+    mvp("run", *QUICK, "--seeds=0,1")
+    mvp("run", *QUICK, "--seeds=0,1")
+    assert_mirrored(folder, 2)
+    mvp("run", *QUICK, "--seeds=0,1,2")
+    assert_mirrored(folder, 3)
+
+
+def test_what_was_never_tracked_is_sent_on_resume(mvp, folder):
+    mvplatform.run("quickstart", set=[option[6:] for option in QUICK[2:]], out="out")
+    mvp("run", *QUICK)
+    assert_mirrored(folder, 1)
+
+
+def test_a_failure_is_failed_and_an_illegal_metric_name_is_kept(mvp, folder):
+    class Flaky(Loss):
+        name, broken = "flaky", True
+
+        def forward(self, outputs, batch):
+            return outputs["logits"].mean() * (np.nan if self.broken else 0)
+
+    class AtFive(Metric):
+        name = "P@5"
+
+        def measure(self, outcome):
+            return 0.25
+
+    plugin = SimpleNamespace(
+        register_losses=hookimpl(lambda: [Flaky]), register_metrics=hookimpl(lambda: [AtFive])
+    )
+    recipe = {
+        "model": {"use": "network", "losses": ["flaky"], "train": {"epochs": 2}},
+        "metrics": ["P@5"],
+    }
+    options = {"data": toy_data(), "plugins": [plugin], "out": "out", "track": True}
+    with pytest.raises(RunError, match="flaky"):
+        mvplatform.run(recipe, **options)
+    parent, (child,) = runs()
+    assert (
+        parent.info.status == child.info.status == "FAILED"
+        and "flaky" in child.data.tags["mvp.error"]
+    )
+    assert not (folder / "out/result.json").exists()
+    Flaky.broken = False
+    assert mvplatform.run(recipe, **options).metrics["P@5"]["mean"] == 0.25
+    parent, (child,) = runs()
+    assert parent.info.status == "FINISHED" and child.data.metrics["P_at_5"] == 0.25
+
+
+def test_a_store_of_another_version_is_left_alone(mvp, folder):
+    with sqlite3.connect("mlflow.db") as connection:
+        connection.execute("UPDATE alembic_version SET version_num = '451aebb31d03'")
+    before = (folder / "mlflow.db").read_bytes()
+    assert "mlflow db upgrade" in mvp("run", *QUICK, status=2).stderr
+    assert (folder / "mlflow.db").read_bytes() == before and not list(folder.glob("out/seed*"))
+
+
+def test_a_full_disk_loses_no_finished_seed(mvp, folder, monkeypatch):
+    mvp("run", *QUICK)
+    real = os.fsync
+
+    def full(descriptor):
+        if (folder / "out/.partial-seed-1").exists():
+            raise OSError(28, "No space left on device")
+        real(descriptor)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full)
+        assert "No space left" in mvp("run", *QUICK, "--seeds=0,1", status=1).stderr
+    assert [path.name for path in folder.glob("out/*seed*")] == ["seed-0"]
+    assert not (folder / "out/result.json").exists() and runs()[0].info.status == "FAILED"
+    mvp("run", *QUICK, "--seeds=0,1")
+    assert_mirrored(folder, 2)
+
+
+@pytest.mark.slow
+def test_a_logged_model_scores_alike_in_another_process(mvp, folder):
+    mvp("run", *QUICK, "--set=model.graph=knn_graph")
+    (child,) = assert_mirrored(folder, 1)
+    views = {"expression": np.ones((2, 79)), "phylogeny": np.full((2, 24), np.nan)}
+    np.savez("new.npz", **views)
+    script = (
+        "import mlflow, numpy; mlflow.set_tracking_uri('sqlite:///mlflow.db');"
+        f"model = mlflow.pyfunc.load_model('runs:/{child.info.run_id}/model');"
+        "numpy.save('scores.npy', model.predict(dict(numpy.load('new.npz'))))"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+    np.testing.assert_array_equal(np.load("scores.npy"), mvplatform.load("out").predict(views))
+    assert not list(folder.rglob("*.pkl"))
+
+
+@pytest.mark.slow
+def test_a_server_that_stops_and_returns(mvp, folder, free_port, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{free_port}")
+    with server(folder, free_port):
+        mvp("run", *QUICK)
+        (child,) = assert_mirrored(folder, 1)
+        assert not open_store().list_artifacts(child.info.run_id)
+    assert "MLflow failed" in mvp("run", *QUICK, "--seeds=0,1").stderr
+    with server(folder, free_port):
+        mvp("run", *QUICK, "--seeds=0,1", "--log-model")
+        late = assert_mirrored(folder, 2)[1]
+        assert [item.path for item in open_store().list_artifacts(late.info.run_id)] == ["model"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_an_interrupted_run_is_never_finished_and_resumes(mvp, spawn, folder, sent):
+    arguments = ["run", *QUICK, "--seeds=0,1,2", "--set=model.train.epochs=150"]
+    process = spawn(*arguments)
+    wait_for(lambda: (folder / "out/seed-0").exists())
+    time.sleep(0.3)
+    process.send_signal(sent)
+    assert process.wait() != 0 and "Traceback" not in process.stdout.read()
+    assert not (folder / "out/result.json").exists()
+    assert runs()[0].info.status == ("RUNNING" if sent == signal.SIGKILL else "KILLED")
+    kept = (folder / "out/seed-0/result.json").read_bytes()
+    mvp(*arguments)
+    assert (folder / "out/seed-0/result.json").read_bytes() == kept
+    assert_mirrored(folder, 3)
+
+
+@pytest.mark.slow
+def test_four_first_runs_at_once_after_an_interrupted_creation(spawn, folder):
+    arguments = ["run", "quickstart", "--set=model=prior"]
+    first = spawn(*arguments, "--out=first")
+    wait_for(lambda: list(folder.glob(".mlflow-*/mlflow.db")))
+    first.send_signal(signal.SIGINT)
+    first.wait()
+    processes = [spawn(*arguments, f"--out=out{number}") for number in range(4)]
+    assert [process.wait() for process in processes] == [0] * 4
+    client = open_store()
+    found = client.search_runs(
+        [client.get_experiment_by_name("mvplatform").experiment_id], "status = 'FINISHED'"
+    )
+    assert len(found) == 8
+
+
+@pytest.mark.slow
+def test_ui_serves_the_store_on_loopback(mvp, spawn, free_port):
+    mvp("run", *QUICK)
+    spawn("ui", "--port", free_port, stdout=subprocess.DEVNULL)
+    wait_for(lambda: answers(free_port))
+    address = f"http://127.0.0.1:{free_port}/api/2.0/mlflow/runs/get?run_id={runs()[0].info.run_id}"
+    assert json.load(urllib.request.urlopen(address))["run"]["info"]["run_name"] == "quickstart"
