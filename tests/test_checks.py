@@ -45,7 +45,7 @@ def unknown_is_negative(self, outputs, batch):
 
 
 def trains_on_validation(self, train, context):
-    return Network.fit(self, train.join(context.validation), context)
+    return Network.fit(self, context.validation, context)
 
 
 def keeps_state_unsaved(self, train, context):

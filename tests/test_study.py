@@ -149,7 +149,7 @@ def test_common_work_is_done_once(monkeypatch):
 def children_of(pid, marker):
     listed = subprocess.run(
         ["ps", "-eo", "pid=,sid=,args="], capture_output=True, text=True, check=True
-    )  # noqa: E501
+    )
     rows = (line.split(None, 2) for line in listed.stdout.splitlines())
     return [
         int(child) for child, session, command in rows if int(session) == pid and marker in command
@@ -186,7 +186,7 @@ def test_kills_at_fifty_random_moments(mvp, spawn, study, folder, monkeypatch):
             pass
         wait_for(
             lambda: len(list(study.glob("*/seed-*"))) > len(finished) or process.poll() is not None
-        )  # noqa: B023
+        )
         time.sleep(rng.uniform(0, 0.15))
         process.kill()
         process.wait()

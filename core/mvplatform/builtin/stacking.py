@@ -12,8 +12,6 @@ from mvplatform import Labels
 
 _EDGE = 1e-6
 _MAX_ENTRIES = 2_000_000
-_PULL = 1.0
-"""The precision of a Gaussian prior on the coefficients, which matters only for a few rows."""
 
 
 @dataclass(frozen=True)
@@ -57,9 +55,11 @@ class Stack:
                 loss = (np.logaddexp(0, logits) * known).sum()
             else:
                 loss = special.logsumexp(logits, 1) @ known[:, 0]
-            loss += _PULL * np.square(vector - start).sum() / 2 - logits[values].sum()
+            # A Cauchy prior keeps a few rows from giving extreme weights, and yields to many.
+            moved = vector - start
+            loss += np.log1p(moved**2).sum() - logits[values].sum()
             errors = (stack._link(logits) - values) * known
-            return loss, np.tensordot(features, errors, 2) + _PULL * (vector - start)
+            return loss, np.tensordot(features, errors, 2) + 2 * moved / (1 + moved**2)
 
         bounds = [(0, None)] * members + [(None, None)] * 2
         *weights, prior_weight, bias = (

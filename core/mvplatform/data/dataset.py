@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 import numpy as np
 import xxhash
-from scipy import sparse
 
 _HASH_BLOCK = 1 << 20
+_TILE = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class View:
 
     @property
     def is_sparse(self) -> bool:
-        return bool(sparse.issparse(self.values))
+        return not isinstance(self.values, np.ndarray)
 
     def column(self, position: int) -> str:
         """How a message names a column."""
@@ -130,6 +130,8 @@ class Dataset:
 
     def join(self, other: Dataset) -> Dataset:
         """These rows, then those of `other`, whose labels count as unknown."""
+        from scipy import sparse
+
         views = []
         for mine, theirs in zip(self.views, other.views, strict=True):
             stack = sparse.vstack if mine.is_sparse else np.vstack
@@ -153,10 +155,20 @@ class Dataset:
             for index in (view.rows, *indices):
                 digest.update(index.astype(np.int64).tobytes())
             cells = view.values.data[:, None] if view.is_sparse else view.values
-            step = max(1, _HASH_BLOCK // max(1, cells.shape[1]))
+            step = max(_TILE, _HASH_BLOCK // max(1, cells.shape[1]))
             for start in range(0, len(cells), step):
-                digest.update(np.ascontiguousarray(cells[start : start + step], np.float32).data)
+                digest.update(_row_major(cells[start : start + step]).data)
         if self.labels:
             digest.update(repr((self.labels.kind, self.labels.names)).encode())
             digest.update(np.packbits([self.labels.values, self.labels.known]).tobytes())
         return digest.hexdigest()
+
+
+def _row_major(block: np.ndarray) -> np.ndarray:
+    """As float32. Columns stored apart, as in .mat files, are copied in tiles that fit the cache."""
+    if block.strides[1] <= block.strides[0]:
+        return np.ascontiguousarray(block, np.float32)
+    copy = np.empty(block.shape, np.float32)
+    for start in range(0, block.shape[1], _TILE):
+        copy[:, start : start + _TILE] = block[:, start : start + _TILE]
+    return copy

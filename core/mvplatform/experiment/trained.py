@@ -95,9 +95,9 @@ class TrainedModel:
             "selected": self.selected,
             "reader": self.reader,
             "corrupted": self.corrupted,
-            "checksum": xxhash.xxh3_64_hexdigest(tensors),
             "state": state,
         }
+        about["checksum"] = _checksum(about, tensors)
         return {"model.json": json.dumps(about).encode(), "tensors.safetensors": tensors}
 
 
@@ -110,10 +110,10 @@ def load(
         about = json.loads((folder / "model.json").read_bytes())
         if about["format"] > FORMAT:
             raise UserError(f"its format {about['format']} needs a newer mvplatform")
-        spec = resolve(Model, about["model"], installed().extended(plugins))
         tensors = (folder / "tensors.safetensors").read_bytes()
-        if xxhash.xxh3_64_hexdigest(tensors) != about["checksum"]:
-            raise UserError("tensors.safetensors is damaged, or belongs to another model")
+        if about.pop("checksum") != _checksum(about, tensors):
+            raise UserError("its files are damaged, or belong to different models")
+        spec = resolve(Model, about["model"], installed().extended(plugins))
         state = storage.unpack(about["state"], safetensors.torch.load(tensors))
         pipeline, schema = Pipeline.restore(spec, state, place), Schema.from_json(about["schema"])
         selected, names = about["selected"], tuple(about["names"])
@@ -121,6 +121,12 @@ def load(
     except Exception as error:
         cause = error if isinstance(error, UserError) else f"it is damaged ({error!r})"
         raise UserError(f"Cannot open the model in {folder}: {cause}") from error
+
+
+def _checksum(about: dict[str, Any], tensors: bytes) -> str:
+    digest = xxhash.xxh3_64(tensors)
+    digest.update(json.dumps(about).encode())
+    return digest.hexdigest()
 
 
 def _model_folder(folder: Path) -> Path:
