@@ -28,6 +28,9 @@ class ViewContrastive(Loss):
     needs = ("view_embeddings",)
 
     class Settings(Loss.Settings):
+        weight: float = Field(
+            0.01, ge=0, description="Its factor. Near 1, it drowns a label loss in the same model."
+        )
         temperature: float = Field(0.5, gt=0, description="t; lower stresses the near negatives.")
 
     def forward(self, outputs: Outputs, batch: Batch) -> Tensor:
