@@ -1,0 +1,1 @@
+"""`mvp audit`: the labels most likely to be wrong or missing."""

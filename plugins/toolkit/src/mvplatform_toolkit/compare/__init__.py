@@ -1,0 +1,1 @@
+"""`mvp compare`: tables of results. Nothing here imports torch."""

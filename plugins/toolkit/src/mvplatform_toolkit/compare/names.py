@@ -1,0 +1,156 @@
+"""The shortest names that tell methods apart, and the conditions that they ran under."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from mvplatform_toolkit.compare.results import Run
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+_OF_THE_METHOD = ("model", "transforms", "transductive")
+OF_THE_CONDITION = ("corruptors", "split", "select_views", "folds", "clusters", "task")
+_MAX_SETTINGS_IN_A_NAME = 4
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
+def short(key: str) -> str:
+    """`model.losses.filtered_bce.weight` becomes `filtered_bce.weight`."""
+    for prefix in ("model.", "losses.", "train.", "corruptors.", "transforms."):
+        key = key.removeprefix(prefix)
+    return key
+
+
+def metric_title(name: str) -> str:
+    """As papers spell it: `one_minus_hl` becomes `1-HL`."""
+    bare = name.removeprefix("one_minus_")
+    return "1-" * (bare != name) + (bare.upper() if len(bare) <= 3 else bare)
+
+
+def marks(run: Run, transduction: bool = True, collapse: bool = True) -> str:
+    """What follows the name of a run that saw test features, or whose clusters collapsed."""
+    signs = "†" * (run.transductive and transduction) + "‡" * (run.collapsed and collapse)
+    return signs and f" {signs}"
+
+
+def method_axes(groups: Iterable[Sequence[Run]]) -> set[str]:
+    """The axes of a grid that vary among runs on the same data and masks."""
+    axes = set()
+    for runs in groups:
+        axes |= set(_varying([run.cell for run in runs]))
+    return axes
+
+
+def method_names(
+    groups: Sequence[Sequence[Run]], axes: Collection[str], without: Collection[str] = ()
+) -> dict[Run, str]:
+    """Distinct within each group, unless two runs differ only on the axes left out."""
+    names = {run: _method(run, axes, without) for runs in groups for run in runs}
+
+    def place(run: Run) -> tuple[str, ...]:
+        return names[run], *(repr(run.at(axis)) for axis in without)
+
+    for detail in _METHOD_DETAILS:
+        clashes = [s for runs in groups for s in grouped(runs, place).values() if len(s) > 1]
+        # What tells two runs apart in one group names their like in all groups.
+        alike = grouped(names, names.__getitem__)
+        for name, sets in grouped(clashes, lambda same: place(same[0])[0]).items():
+            describe = detail(sets, _OF_THE_METHOD, without)
+            names |= {run: _joined(name, describe(run)) for run in alike[name] if describe}
+    return names
+
+
+def condition_names(
+    groups: Sequence[Sequence[Run]], axes: Collection[str], without: Collection[str] = ()
+) -> list[str]:
+    """One for each group, all distinct. `axes` are those of the methods."""
+    names = {runs[0]: _condition(runs[0], {*axes, *without}) for runs in groups}
+    for detail in _CONDITION_DETAILS:
+        for name, same in grouped(names, names.__getitem__).items():
+            if describe := len(same) > 1 and detail([same], OF_THE_CONDITION, without):
+                names |= {run: _joined(name, describe(run)) for run in same}
+    return list(names.values())
+
+
+def _method(run: Run, axes: Collection[str], without: Collection[str]) -> str:
+    cell = {key: value for key, value in run.cell.items() if key in axes and key not in without}
+    # Recipes are called MODEL_DATA, and a method keeps its name from one data set to the next.
+    words = [v.replace(f"_{run.data}", "") for k, v in cell.items() if _is_a_name(k, v)]
+    settings = [_setting(k, v) for k, v in cell.items() if not _is_a_name(k, v)]
+    return _joined(*(words or [run.model]), *settings)
+
+
+def _condition(run: Run, without: Collection[str]) -> str:
+    variants = [
+        value
+        for key, value in run.cell.items()
+        if key not in {*without, *run.settings, "extends"} and _is_a_name(key, value)
+    ]
+    rates = [
+        f"{key.split('.')[1]} {rate:g}"
+        for key, rate in run.settings.items()
+        if key.startswith("corruptors.") and key.endswith(".rate") and key not in without
+        if not (run.settings.get("folds") and key.startswith("corruptors.missing_"))
+    ]
+    folds = "masks of a fold file" if run.settings.get("folds") else ""
+    return _joined(run.data, *variants, folds, *rates)
+
+
+def _is_a_name(key: str, value: Any) -> bool:
+    return isinstance(value, str) and "." not in key
+
+
+def _setting(key: str, value: Any) -> str:
+    return f"{short(key)}={value:g}" if isinstance(value, float) else f"{short(key)}={value}"
+
+
+def _joined(*parts: str) -> str:
+    return ", ".join(filter(None, parts))
+
+
+def _varying(mappings: Sequence[dict[str, Any]]) -> list[str]:
+    """The keys that have two values."""
+    first: dict[str, Any] = {}
+    pairs = (pair for mapping in mappings for pair in mapping.items())
+    return list({key: None for key, value in pairs if first.setdefault(key, value) != value})
+
+
+Describe = Callable[[Run], str] | None
+Detail = Callable[[list[list[Run]], tuple[str, ...], Collection[str]], Describe]
+
+
+def _settings(clashes: list[list[Run]], kinds: tuple[str, ...], skip: Collection[str]) -> Describe:
+    varying = {key: None for same in clashes for key in _varying([run.settings for run in same])}
+    keys = [key for key in varying if key.startswith(kinds) and key not in skip]
+    if not 0 < len(keys) <= _MAX_SETTINGS_IN_A_NAME:
+        return None
+    return lambda run: _joined(*(_setting(k, run.settings[k]) for k in keys if k in run.settings))
+
+
+def _where_it_differs(describe: Callable[[Run], str]) -> Detail:
+    def detail(clashes: list[list[Run]], *_: Any) -> Describe:
+        return describe if any(len(set(map(describe, same))) > 1 for same in clashes) else None
+
+    return detail
+
+
+_METHOD_DETAILS: list[Detail] = [
+    _settings,
+    _where_it_differs(lambda run: run.name),
+    _where_it_differs(lambda run: Path(run.origin).name),
+    _where_it_differs(lambda run: run.origin),
+]
+_CONDITION_DETAILS: list[Detail] = [
+    _settings,
+    _where_it_differs(lambda run: f"data {run.fingerprint[:8]}"),
+    _where_it_differs(lambda run: f"protocol {run.protocol[:8]}"),
+    _where_it_differs(lambda run: "seeds " + " ".join(str(seed) for seed, _ in run.draws)),
+    _where_it_differs(lambda run: "masks " + " ".join(masks[:6] for _, masks in run.draws)),
+]

@@ -1,0 +1,71 @@
+"""Training curves: every curve of one run, or the validation curves of a study's methods."""
+
+import csv
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from mvplatform_toolkit.compare.comparison import Comparison, Condition
+from mvplatform_toolkit.compare.names import metric_title
+from mvplatform_toolkit.compare.results import Run, reading
+from mvplatform_toolkit.figures.style import COLOURS, MAX_PANELS, Drawn, look, panelled
+
+_MAX_METHODS = 12
+Lines = dict[str, np.ndarray]
+"""Each line's (2, points) steps and values."""
+
+
+def read_curves(run: Run, seed: int) -> Lines:
+    points = defaultdict(list)
+    path = Path(run.origin, f"seed-{seed}", "curves.csv")
+    if path.exists():
+        with reading(path), path.open(encoding="utf-8", newline="") as file:
+            for row in csv.DictReader(file):
+                points[row["name"]].append((int(row["step"]), float(row["value"] or "nan")))
+    return {name: np.array(line).T for name, line in points.items()}
+
+
+def of_run(run: Run) -> Drawn:
+    """A panel for each curve, and a line for each seed."""
+    panels: dict[str, Lines] = defaultdict(dict)
+    for seed, _ in run.draws:
+        for name, line in read_curves(run, seed).items():
+            title = f"validation {_selecting(run)}" if name == "validation" else name
+            panels[title][f"seed {seed}"] = line
+    seeds = [f"seed {seed}" for seed, _ in run.draws]
+    yield from panelled("curves", panels, lambda axes, lines: _draw(axes, lines, seeds), (2.8, 2.1))
+
+
+def of_study(comparison: Comparison) -> Drawn:
+    """The first seed's validation curves, in the first conditions that have few enough methods."""
+
+    def lines(condition: Condition) -> Lines:
+        curves = {run: read_curves(run, condition.draws[0][0]) for run in condition.runs}
+        return {
+            comparison.methods[r]: c["validation"] for r, c in curves.items() if "validation" in c
+        }
+
+    def draw(axes: Axes, panel: Lines) -> None:
+        _draw(axes, panel, list(dict.fromkeys(comparison.methods.values())))
+        axes.set_ylabel(f"validation {_selecting(comparison.runs[0])}")
+
+    small = [c for c in comparison.conditions if len(c.runs) <= _MAX_METHODS][:MAX_PANELS]
+    panels = {f"{c.name}, seed {c.draws[0][0]}": found for c in small if (found := lines(c))}
+    yield from panelled("curves", panels, draw)
+
+
+def _selecting(run: Run) -> str:
+    return metric_title(next(iter(run.scores)))
+
+
+def _draw(axes: Axes, lines: Lines, order: list[str]) -> None:
+    for name, (steps, values) in lines.items():
+        number = order.index(name)
+        dashes = "-" if number < len(COLOURS) else "--"
+        axes.plot(steps, values, dashes, gid=name, markevery=[-1], linewidth=1, **look(number))
+    axes.set_xlabel("epoch")
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.grid(axis="y")

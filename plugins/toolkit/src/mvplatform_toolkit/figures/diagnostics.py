@@ -1,0 +1,128 @@
+"""The named arrays that a model's parts expose, each drawn by its shape."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import CenteredNorm, PowerNorm
+
+from mvplatform_toolkit.compare.comparison import spread
+from mvplatform_toolkit.compare.results import Run, reading
+from mvplatform_toolkit.figures.style import COLOURS, Drawn, panelled
+
+_MAX_NAMED = 24
+_PER_VIEW = ("view_", "walk_")
+
+
+def of_run(run: Run) -> Drawn:
+    """Scalars and vectors over all seeds; matrices and the embedding of the first seed."""
+    paths = [Path(run.origin, f"seed-{seed}", "diagnostics.npz") for seed, _ in run.draws]
+    seeds = [_read(path) for path in paths if path.exists()]
+    if not seeds:
+        return
+    first, labels = seeds[0], _label_names(paths[0].with_name("predictions.csv"))
+    arrays = {name: a for name, a in first.items() if a.size and not name.startswith("embedding")}
+
+    def over_seeds(name: str) -> np.ndarray:
+        alike = (s[name] for s in seeds if name in s and s[name].shape == first[name].shape)
+        return np.stack(list(alike), -1).astype(float)
+
+    if scalars := {name: over_seeds(name) for name, array in arrays.items() if array.ndim == 0}:
+        yield from _bars("estimates", {_words(name): values for name, values in scalars.items()})
+    for name, array in arrays.items():
+        if array.ndim == 1:
+            names = _names(len(array), run.views if name.startswith(_PER_VIEW) else labels)
+            yield from _bars(name, dict(zip(names, over_seeds(name), strict=True)))
+        elif array.ndim == 2:
+            yield from _matrix(name, array, run.views if name.startswith(_PER_VIEW) else labels)
+    if "embedding" in first:
+        yield from _clusters(first)
+
+
+def _read(path: Path) -> dict[str, np.ndarray]:
+    with reading(path), np.load(path, allow_pickle=False) as arrays:
+        return dict(arrays)
+
+
+def _label_names(predictions: Path) -> list[str]:
+    if not predictions.exists():
+        return []
+    with reading(predictions), predictions.open(encoding="utf-8", newline="") as file:
+        return next(csv.reader(file), [])[1:]
+
+
+def _names(count: int, candidates: list[str]) -> list[str]:
+    fits = len(set(candidates)) == len(candidates) == count
+    return candidates if fits else [str(number) for number in range(count)]
+
+
+def _words(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def _bars(name: str, values: dict[str, np.ndarray]) -> Drawn:
+    def draw(axes: Axes, bars: dict[str, np.ndarray]) -> None:
+        means, deviations = np.array([spread(seeds) for seeds in bars.values()]).T
+        axes.barh(range(len(bars)), means, 0.62, color=COLOURS[5], xerr=deviations)
+        if len(bars) <= _MAX_NAMED:
+            axes.set_yticks(range(len(bars)), list(bars))
+        axes.invert_yaxis()
+        axes.grid(axis="x")
+
+    height = 0.7 + 0.22 * min(len(values), _MAX_NAMED)
+    yield from panelled(name, {_words(name): values}, draw, (3.3, height))
+
+
+def _matrix(name: str, matrix: np.ndarray, candidates: list[str]) -> Drawn:
+    """A large square matrix also gets a panel of the rows with its largest off-diagonal entries."""
+    rows, columns = (np.array(_names(size, candidates)) for size in matrix.shape)
+    panels = {_words(name): (matrix, rows, columns)}
+    if len(rows) == len(columns) > _MAX_NAMED:
+        apart = np.abs(matrix - np.diag(matrix.diagonal()))
+        strongest = np.maximum(apart.max(0), apart.max(1))
+        top = np.argsort(-strongest, kind="stable")[:_MAX_NAMED]
+        panels["its largest off-diagonal entries"] = matrix[top][:, top], rows[top], columns[top]
+
+    def draw(axes: Axes, panel: tuple[np.ndarray, ...]) -> None:
+        values, *names = panel
+        # The square root keeps small entries visible beside a strong diagonal.
+        norm, colours = (
+            (CenteredNorm(), "RdBu") if values.min() < 0 else (PowerNorm(0.5, 0), "Blues")
+        )
+        image = axes.imshow(values, colours, norm, aspect="auto")
+        axes.figure.colorbar(image, ax=axes)
+        for side, ticks, turn in zip((axes.yaxis, axes.xaxis), names, (0, 90), strict=True):
+            if len(ticks) <= _MAX_NAMED:
+                side.set_ticks(range(len(ticks)), ticks, size=6.5, rotation=turn)
+
+    yield from panelled(name, panels, draw, (4, 3.4))
+
+
+def _clusters(arrays: dict[str, np.ndarray]) -> Drawn:
+    """One t-SNE layout, coloured by cluster and by class. Matched pairs share a colour."""
+    from scipy.optimize import linear_sum_assignment
+    from sklearn.manifold import TSNE
+    from sklearn.metrics import confusion_matrix
+
+    points, clusters = arrays["embedding"], arrays["embedding_clusters"]
+    points = points.reshape(len(points), -1)
+    # t-SNE needs several distinct rows.
+    if points.shape[1] > 2 and len(points) > 4 and np.ptp(points, axis=0).any():
+        points = TSNE(perplexity=min(30, len(points) / 4), random_state=0).fit_transform(points)
+    panels = {"clusters": clusters}
+    if (classes := arrays.get("embedding_classes")) is not None:
+        numbers = np.arange(max(clusters.max(), classes.max()) + 1)
+        _, matched = linear_sum_assignment(-confusion_matrix(clusters, classes, labels=numbers))
+        panels = {"clusters": matched[clusters], "classes": classes}
+    count = max(groups.max() for groups in panels.values()) + 1
+    palette = colormaps["tab10" if count <= 10 else "tab20" if count <= 20 else "turbo"]
+    palette = palette.resampled(count) if count > 20 else palette
+
+    def draw(axes: Axes, groups: np.ndarray) -> None:
+        colours = palette.with_extremes(under="0.8")(groups)
+        axes.scatter(points[:, 0], points[:, -1], 4, colours, linewidths=0, rasterized=True)
+        axes.set_axis_off()
+
+    yield from panelled("clusters", panels, draw, (3.3, 3.2))

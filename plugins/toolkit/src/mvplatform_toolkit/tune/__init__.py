@@ -1,0 +1,1 @@
+"""`mvp tune`: a search on validation rows."""
