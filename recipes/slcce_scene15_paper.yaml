@@ -3,6 +3,7 @@ extends: slcce_scene15.yaml
 transforms: [{use: minmax}]
 model:
   hidden: [500, 2000, 2000]
+  decoder: [2000, 2000, 500]
   width: 10
   normalize: false
   noise: 0

@@ -45,7 +45,9 @@ class Completer(GradientModel):
             ["minmax"], "The decoders end in a ReLU, so features should not be negative."
         )
         hidden: list[PositiveInt] = Field([256, 256, 256], description="The encoders' layers.")
-        width: PositiveInt = Field(128, description="The entries of a code.")
+        width: PositiveInt | None = Field(
+            None, description="The entries of a code; by default twice the clusters, at least 32."
+        )
         scheme: Scheme = Field(
             "pairwise", description="How views are paired. The other two need complete samples."
         )
@@ -62,9 +64,9 @@ class Completer(GradientModel):
         )
 
     def __init__(self, settings: Settings, shape: Shape) -> None:
-        shape = replace(shape, width=settings.width)
+        shape = replace(shape, width=settings.width or max(32, 2 * shape.outputs))
         super().__init__(settings, shape)
-        stacks = [[features, *settings.hidden, settings.width] for features in shape.views]
+        stacks = [[features, *settings.hidden, shape.width] for features in shape.views]
         self.encoders = PerView(mlp(widths, norm=True) for widths in stacks)
         self.decoders = PerView(
             nn.Sequential(
@@ -72,7 +74,7 @@ class Completer(GradientModel):
             )
             for widths in stacks
         )
-        self.head = KMeansHead(len(stacks) * settings.width, shape)
+        self.head = KMeansHead(len(stacks) * shape.width, shape)
 
     def forward(self, batch: Batch) -> Outputs:
         own = self.encoders(batch.views)

@@ -57,13 +57,14 @@ class SLCCE(GradientModel):
             "Half whitening lets weak directions rise above the noise.",
         )
         hidden: list[PositiveInt] = Field([256, 256, 256], description="The encoders' layers.")
+        decoder: list[PositiveInt] = Field([64], description="The decoders' layers.")
         width: PositiveInt = Field(32, description="The width h of embeddings and tokens.")
         normalize: bool = Field(True, description="Batch norm, and embeddings of one length.")
         noise: float = Field(
             0.6, ge=0, description="Training noise on the input, relative to the view's spread."
         )
         warm_up: float = Field(
-            0.7, ge=0, lt=1, description="The share of epochs that train the encoders alone."
+            0.85, ge=0, lt=1, description="The share of epochs that train the encoders alone."
         )
         cluster_start: Literal["kmeans", "random"] = Field(
             "kmeans", description="Whether k-means places the cluster tokens after the warm-up."
@@ -71,7 +72,7 @@ class SLCCE(GradientModel):
         consistency: bool = Field(True, description="False leaves out both consistency losses.")
         imputation: ImputationSettings = default({}, "How absent views are filled.")
         interaction: InteractionSettings = default({}, "The four Transformer blocks.")
-        fuser: Spec[Fuser] = default("adaptive", "Merges the first layer's view tokens.")
+        fuser: Spec[Fuser] = default({"use": "adaptive"}, "Merges the first layer's view tokens.")
         losses: list[Spec[Loss]] = default(
             ["reconstruction", "feature_consistency", "label_consistency"],
             "The terms of the objective.",
@@ -84,13 +85,12 @@ class SLCCE(GradientModel):
     def __init__(self, settings: Settings, shape: Shape) -> None:
         shape = replace(shape, width=settings.width)
         super().__init__(settings.model_copy(update={"losses": _losses(settings)}), shape)
-        stacks = [[features, *settings.hidden, settings.width] for features in shape.views]
         self.encoders = PerView(
-            Encoder(view, widths, settings.noise, settings.normalize)
-            for view, widths in enumerate(stacks)
+            Encoder(view, [size, *settings.hidden, shape.width], settings.noise, settings.normalize)
+            for view, size in enumerate(shape.views)
         )
-        decodes = "reconstructions" in self.needed
-        self.decoders = PerView(mlp(widths[::-1]) for widths in stacks) if decodes else None
+        decoders = (mlp([shape.width, *settings.decoder, size]) for size in shape.views)
+        self.decoders = PerView(decoders) if "reconstructions" in self.needed else None
         self.cluster_tokens = nn.Parameter(torch.randn(shape.outputs, settings.width))
         self.imputation = Imputation(settings.imputation, len(shape.views))
         self.interaction = Interaction(settings.interaction, settings.fuser.build(shape))

@@ -1,0 +1,87 @@
+"""SLC_CE and COMPLETER: scores, missing rates, ablations and time."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import common
+
+import mvplatform
+
+FILES = {"scene15": "Scene-15.mat", "mnist_usps": "MNIST_USPS.mat", "landuse21": "LandUse-21.mat"}
+RATE = "corruptors.missing_views.rate"
+VIEWS = {"two views": [0, 1], "three views": [0, 1, 2]}
+ABLATIONS = {
+    "no consistency losses": {"model.consistency": False},
+    "MLP for Transformer": {"model.interaction.attention": False},
+    "neighbours without soft labels": {"model.imputation.soft_labels": False},
+}
+
+
+class Case(NamedTuple):
+    """A row of a table. Settings were developed on seeds 0 to 4, so these begin at 5."""
+
+    label: str
+    recipe: str
+    seeds: int = 5
+    changes: dict[str, Any] | None = None
+
+    def options(self, folder: Path) -> dict[str, Any]:
+        data = next((folder / file for name, file in FILES.items() if name in self.recipe), None)
+        return {"data": data, "seeds": range(5, 5 + self.seeds), "set": self.changes or {}}
+
+
+def recipes(*names: str) -> list[Case]:
+    return [Case(f"`{name}`", name) for name in names]
+
+
+def variant(label: str, changes: dict[str, Any]) -> Case:
+    return Case(label, "slcce_scene15", 3, changes)
+
+
+CASES = {
+    "goals": recipes(
+        "slcce_scene15", "slcce_mnist_usps", "completer_scene15", "completer_scene15_fast"
+    ),
+    "others": recipes(
+        "slcce_scene15_paper", "slcce_handwritten", "completer_handwritten", "completer_landuse21"
+    ),
+    "rates": [
+        variant(f"{name}, rate {rate}", {"select_views": views, RATE: rate})
+        for name, views in VIEWS.items()
+        for rate in (0.1, 0.3, 0.5, 0.7)
+    ],
+    "ablations": [
+        variant(f"{name}, {ablation}", {"select_views": views, RATE: 0.7} | switch)
+        for name, views in VIEWS.items()
+        for ablation, switch in ABLATIONS.items()
+    ],
+    "bank": [variant("64 donors", {"model.imputation.donors": 64})],
+}
+
+
+def scores(cases: list[Case], folder: Path) -> None:
+    def rows() -> Iterator[list[str]]:
+        for case in cases:
+            metrics = mvplatform.run(case.recipe, **case.options(folder)).metrics
+            yield [
+                case.label,
+                *(common.spread(metrics[m]["values"]) for m in ("acc", "nmi", "ari")),
+            ]
+
+    common.table(["Run", "ACC", "NMI", "ARI"], rows())
+
+
+def time(folder: Path) -> None:
+    def rows() -> Iterator[list[str]]:
+        for case in CASES["goals"]:
+            _, units = common.timed_run(case.recipe, **case.options(folder) | {"seeds": [5]})
+            yield [case.label, f"{units:.0f}"]
+
+    common.table(["Recipe", "Units a seed"], rows())
+
+
+if __name__ == "__main__":
+    tables = {name: partial(scores, cases) for name, cases in CASES.items()}
+    common.main(__doc__, {**tables, "time": time})
