@@ -22,6 +22,8 @@ class Blend(Part):
 
     gain: Tensor
     weights: Tensor
+    influence: Tensor
+    """(s,), summing to 1: each weight times the size of its scores, which are flat if useless."""
 
     def fit(self, scores: Tensor, present: Tensor, targets: Tensor) -> Tensor:
         """Fit to held-out scores, and give their (rows, c) blend."""
@@ -35,14 +37,14 @@ class Blend(Part):
 
         bounds = [(0.0, 2.0)] + [(-7.0, 4.0)] * scores.shape[1]
         best = _minimise(error, bounds, scores.device).exp()
-        self.keep(gain=best[0].clone(), weights=best[1:].clone())
+        gain, weights = best[0].clone(), best[1:].clone()
+        sizes = products.diagonal(dim1=1, dim2=2).sum(0).float() / present.sum(0)
+        influence = weights * sizes.sqrt() + TINY
+        self.keep(gain=gain, weights=weights, influence=influence / influence.sum())
         return self(scores, present)
 
     def forward(self, scores: Tensor, present: Tensor) -> Tensor:
         return (_shares(self.gain, self.weights, present)[:, None] @ scores)[:, 0]
-
-    def proportions(self) -> Tensor:
-        return self.weights / self.weights.sum()
 
 
 def _shares(gain: Tensor, weights: Tensor, present: Tensor) -> Tensor:

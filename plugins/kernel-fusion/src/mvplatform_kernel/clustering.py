@@ -1,5 +1,7 @@
 """The model for clustering."""
 
+from functools import reduce
+
 import numpy as np
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
@@ -12,7 +14,7 @@ from mvplatform_kernel.agreement import agreeing, padded
 from mvplatform_kernel.fusion import Fusion, key, recalled, with_every_view
 from mvplatform_kernel.kernel import Choice, Kernel, dense
 from mvplatform_kernel.spectral import (
-    links,
+    neighbour_graph,
     principal_components,
     shared_components,
     spectral_embedding,
@@ -93,11 +95,11 @@ class KernelClustering(Fusion):
             x = dense(view.values, np.arange(len(view.rows)), self.device)
             gram = Kernel().fit(x, self._choice(view))
             components.append(padded(principal_components(gram, dims), view, rows))
-        graphs = [torch.cat([links(points, neighbours) for points in components], 1)]
+        graphs = [reduce(torch.add, (neighbour_graph(points, neighbours) for points in components))]
         for shrinkage in shrinkages:
             correlates = shared_components(components, shrinkage, 4 * clusters)
-            graphs.append(links(correlates, 2 * neighbours))
-        return torch.cat([spectral_embedding(graph, rows, clusters) for graph in graphs], 1)
+            graphs.append(neighbour_graph(correlates, 2 * neighbours))
+        return torch.cat([spectral_embedding(graph, clusters) for graph in graphs], 1)
 
     def _refine(self, data: Dataset, clusters: Tensor, embedding: Tensor) -> None:
         solvers = [

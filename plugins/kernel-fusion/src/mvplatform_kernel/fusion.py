@@ -41,10 +41,10 @@ class Fusion(Model):
         return spread, self.floats(data.present)
 
     def diagnostics(self) -> dict[str, Tensor]:
-        return {"view_weights": self.blend.proportions()}
+        return {"view_weights": self.blend.influence}
 
     def record_weights(self, data: Dataset) -> None:
-        for view, weight in zip(data.views, self.blend.proportions().tolist(), strict=True):
+        for view, weight in zip(data.views, self.blend.influence.tolist(), strict=True):
             self.chosen[key(view)]["weight"] = round(weight, 3)
 
     def floats(self, array: np.ndarray) -> Tensor:

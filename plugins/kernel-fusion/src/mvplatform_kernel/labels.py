@@ -88,7 +88,7 @@ class KernelLabels(Fusion):
         if self.settings.second_stage:
             second = self._regress(self.second, SECOND_STAGE, scores, targets, context)
             scores = self.stages.fit(*_side_by_side(scores, second), targets.values)
-            self.chosen[SECOND_STAGE]["weight"] = round(float(self.stages.proportions()[1]), 3)
+            self.chosen[SECOND_STAGE]["weight"] = round(float(self.stages.influence[1]), 3)
         self.calibration.fit(self.frequencies + scores, labels, known)
 
     def predict(self, data: Dataset) -> np.ndarray:

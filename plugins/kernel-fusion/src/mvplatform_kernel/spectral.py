@@ -36,22 +36,31 @@ def shared_components(views: Sequence[Tensor], shrinkage: float, dims: int) -> T
     return joined @ (vectors[:, -dims:] * values[-dims:].clamp(min=0).sqrt())
 
 
-def links(points: Tensor, neighbours: int) -> Tensor:
-    """(2, edges): each row with its nearest ones by cosine, among the rows that are not zero."""
+def neighbour_graph(points: Tensor, neighbours: int) -> Tensor:
+    """Sparse (n, n): A + A', where A holds each row's positive cosines with its nearest rows.
+
+    Rows of zeros, which lack the view, are left out.
+    """
     rows = points.any(1).nonzero()[:, 0]
-    _, found = nearest(functional.normalize(points[rows]), neighbours)
-    return torch.stack([rows.repeat_interleave(found.shape[1]), rows[found.flatten()]])
+    cosines, found = nearest(functional.normalize(points[rows]), neighbours)
+    edges = torch.stack([rows.repeat_interleave(found.shape[1]), rows[found.flatten()]])
+    links = _sparse(edges, cosines.flatten().clamp(min=0), len(points))
+    return links + links.T
 
 
-def spectral_embedding(edges: Tensor, rows: int, dims: int) -> Tensor:
-    """(rows, dims): the leading eigenvectors of D^-1/2 (A + A') D^-1/2, with unit rows."""
-    edges = torch.cat([edges, edges.flip(0)], 1)
-    scale = torch.bincount(edges[0], minlength=rows).rsqrt()
-    loops = torch.arange(rows, device=edges.device).expand(2, -1)
+def spectral_embedding(graph: Tensor, dims: int) -> Tensor:
+    """(n, dims): the leading eigenvectors of D^-1/2 graph D^-1/2, with linked rows of length 1."""
+    rows, graph = len(graph), graph.coalesce()
+    degrees = graph @ torch.ones(rows, 1, device=graph.device)
+    scale = degrees[:, 0].clamp(min=TINY).rsqrt()
+    walk = _sparse(graph.indices(), graph.values() * scale[graph.indices()].prod(0), rows)
     # Adding the identity makes the leading eigenvectors the leading singular vectors. A block
     # method finds them all even where the graph falls apart, and eigenvalues repeat.
-    weights = torch.cat([scale[edges].prod(0), torch.ones_like(scale)])
-    index = torch.cat([edges, loops], 1)
-    graph = torch.sparse_coo_tensor(index, weights, (rows, rows), check_invariants=False)
-    vectors = torch.svd_lowrank(graph.coalesce(), min(2 * dims + 10, rows), POWER_ITERATIONS)[0]
-    return functional.normalize(vectors[:, :dims]) * scale.isfinite()[:, None]
+    loops = torch.arange(rows, device=graph.device).expand(2, -1)
+    shifted = (walk + _sparse(loops, torch.ones_like(scale), rows)).coalesce()
+    vectors = torch.svd_lowrank(shifted, min(2 * dims + 10, rows), POWER_ITERATIONS)[0]
+    return functional.normalize(vectors[:, :dims]) * (degrees > 0)
+
+
+def _sparse(edges: Tensor, weights: Tensor, rows: int) -> Tensor:
+    return torch.sparse_coo_tensor(edges, weights, (rows, rows), check_invariants=False)
