@@ -34,8 +34,7 @@ class KernelClustering(Fusion):
     3. Until none moves, each row joins the cluster that the other rows predict for it:
        argmax Blend(f_v(x_v) for each view v that it has), where f_v regresses the clusters on v.
 
-    The last f_v score new rows, (rows, K). Sources: kernel canonical correlation analysis (Bach
-    and Jordan 2002) and spectral clustering (Ng, Jordan and Weiss 2001).
+    The last f_v score new rows, (rows, K). Source: this project's own use of standard parts.
     """
 
     name = "kernel_clustering"
@@ -58,13 +57,15 @@ class KernelClustering(Fusion):
         size = max(self.settings.landmarks, self.shape.outputs)
         data = with_every_view(train, context.rng("landmarks").permutation(len(train))[:size])
         self._choose(data, context)
-        used = np.array([self.chosen[key(view)]["agreement"] > 0 for view in data.views])
-        telling = np.flatnonzero(data.present[:, used].any(1))
-        shared = used.sum() > 1 and len(telling) >= self.shape.outputs
-        if shared:
-            data = with_every_view(data, telling)
-        views = [view for view, use in zip(data.views, used, strict=True) if use or not shared]
-        embedding = self._embedding(views, len(data), self.settings.shrinkages if shared else [])
+        agree = np.flatnonzero([self.chosen[key(view)]["agreement"] for view in data.views])
+        covered = np.flatnonzero(data.present[:, agree].any(1))
+        if len(agree) > 1 and len(covered) >= self.shape.outputs:
+            data = with_every_view(data, covered)
+            views, shrinkages = [data.views[number] for number in agree], self.settings.shrinkages
+        else:
+            # Nothing is shared, and nothing tells which views are useless.
+            views, shrinkages = list(data.views), []
+        embedding = self._embedding(views, len(data), shrinkages)
         centres = kmeans(embedding, self.shape.outputs, context.rng("kmeans"))
         self._refine(data, torch.cdist(embedding, centres).argmin(1), embedding)
         self.record_weights(data)

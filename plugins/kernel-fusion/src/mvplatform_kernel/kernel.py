@@ -39,6 +39,7 @@ class Geometry(Part):
     """
 
     peak: Tensor
+    """The largest fitted value. Dividing by it keeps squares within the range of float32."""
     power: Tensor
     unit_before: Tensor
     mean: Tensor
@@ -47,8 +48,9 @@ class Geometry(Part):
     unit_after: Tensor
 
     def fit(self, x: Tensor, power: float, scaling: Scaling) -> "Geometry":
+        peak = x.abs().max()
         self.keep(
-            peak=x.abs().max().clamp(min=torch.finfo().tiny),
+            peak=torch.where(peak > 0, peak, 1),
             power=x.new_tensor(power),
             unit_before=x.new_tensor(scaling == "cosine"),
             unit_after=x.new_tensor(scaling != "standard"),

@@ -48,7 +48,7 @@ class KernelLabels(Fusion):
 
     f_v regresses the labels on view v. g regresses them on the leave-one-out S of the training
     rows, so it learns which labels go together, and links rows that share no view. No validation
-    row is read. Source: stacked generalisation (Wolpert 1992) of kernel ridge regressions.
+    row is read. Source: this project's own stacking of kernel ridge regressions.
     """
 
     name = "kernel_ridge"

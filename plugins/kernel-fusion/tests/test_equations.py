@@ -1,0 +1,118 @@
+"""Each closed form against a plain dense version."""
+
+import numpy as np
+import pytest
+import torch
+from scipy import linalg
+from scipy.spatial.distance import cdist
+from sklearn.preprocessing import KernelCenterer, normalize
+
+from mvplatform_kernel.blend import Blend
+from mvplatform_kernel.kernel import Choice, Kernel
+from mvplatform_kernel.labels import Targets
+from mvplatform_kernel.solvers import Exact, Landmark
+from mvplatform_kernel.spectral import neighbour_graph, shared_components, spectral_embedding
+
+RNG = np.random.default_rng(0)
+X, NEW, Y = RNG.normal(1, 1, (30, 5)), RNG.normal(1, 1, (7, 5)), RNG.normal(size=(30, 3))
+
+
+def tensor(array):
+    return torch.tensor(array, dtype=torch.float32)
+
+
+def close(actual, expected):
+    np.testing.assert_allclose(actual, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("scaling", ["standard", "cosine", "whitened"])
+def test_the_kernel_is_a_centred_gaussian_on_the_mapped_features(scaling):
+    u = np.vstack([X, NEW])
+    u = np.sign(u) * np.abs(u) ** 0.5
+    u = normalize(u) if scaling == "cosine" else u
+    u -= u[:30].mean(0)
+    _, strengths, axes = np.linalg.svd(u[:30])
+    z = {
+        "standard": u / u[:30].std(0),
+        "cosine": normalize(u),
+        "whitened": normalize(u @ axes.T / np.sqrt(strengths)),
+    }[scaling]
+    distances = cdist(z, z[:30], "sqeuclidean")
+    plain = np.exp(-distances / (0.7 * distances[:30].mean()))
+    expected = KernelCenterer().fit(plain[:30]).transform(plain)
+
+    kernel = Kernel()
+    close(kernel.fit(tensor(X), Choice(0.5, scaling, 0.7)), expected[:30])
+    close(kernel(tensor(NEW)), expected[30:])
+
+
+def test_held_out_scores_equal_a_refit_without_each_row():
+    gram = Kernel().fit(tensor(X), Choice())
+    expected = []
+    for row in range(30):
+        rest = np.delete(np.arange(30), row)
+        among = gram.numpy()[np.ix_(rest, rest)]
+        centring = KernelCenterer().fit(among)
+        weights = np.linalg.solve(centring.transform(among) + 0.3 * np.eye(29), Y[rest])
+        expected.append(centring.transform(gram.numpy()[[row]][:, rest])[0] @ weights)
+    close(Exact(gram, 0.3).held_out(tensor(Y)), expected)
+
+
+def test_landmarks_give_ridge_regression_on_the_nystrom_kernel():
+    kernel = Kernel()
+    gram, cross = kernel.fit(tensor(X[:10]), Choice()), kernel(tensor(X))
+    c = cross.double().numpy()
+    nystrom = c @ np.linalg.pinv(gram.double().numpy(), 1e-5) @ c.T
+    inverse = np.linalg.inv(nystrom + 0.3 * np.eye(30))
+
+    solver = Landmark(gram, cross.split(8), 0.3)
+    close(cross @ solver.coefficients(tensor(Y)), nystrom @ inverse @ Y)
+    close(solver.held_out(tensor(Y)), Y - inverse @ Y / inverse.diagonal()[:, None])
+
+
+def test_completion_reaches_each_labels_own_solve_over_its_known_rows():
+    known = np.random.default_rng(1).random(Y.shape) < [0.3, 0.6, 1.0]
+    share = known.mean(0)
+    gram = Kernel().fit(tensor(X), Choice())
+    solver = Exact(gram, 0.5)
+    targets = Targets(tensor(Y * known / share), tensor(known), tensor(share))
+    fitted = gram @ solver.coefficients(targets.completed(solver, 300))
+    for label, rows in enumerate(known.T):
+        among = gram.numpy()[np.ix_(rows, rows)] + 0.5 * share[label] * np.eye(rows.sum())
+        close(fitted[:, label], gram.numpy()[:, rows] @ np.linalg.solve(among, Y[rows, label]))
+
+
+def test_the_blend_recovers_the_weights_that_made_the_targets():
+    rng = np.random.default_rng(2)
+    present = rng.random((200, 3)) < 0.6
+    scores = rng.normal(size=(200, 3, 4)) * present[..., None]
+    weights = present * [2.0, 0.5, 0.0]
+    targets = 1.5 * (weights[..., None] * scores).sum(1) / (1 + weights.sum(1, keepdims=True))
+    blend = Blend()
+    blended = blend.fit(tensor(scores), tensor(present), tensor(targets))
+    np.testing.assert_allclose(blended, targets, atol=0.02)
+    np.testing.assert_allclose(blend.weights, [2.0, 0.5, 0.0], atol=0.05)
+
+
+def test_shared_components_solve_the_regularised_eigenproblem():
+    views = [X - X.mean(0), Y - Y.mean(0)]
+    views = [view @ np.linalg.svd(view)[2].T for view in views]
+    joined = np.hstack(views)
+    within = linalg.block_diag(*(view.T @ view for view in views))
+    ridge = np.concatenate([np.full(v.shape[1], 0.1 * np.square(v).sum()) for v in views])
+    values, vectors = linalg.eigh(joined.T @ joined - within, within + np.diag(ridge))
+    expected = joined @ vectors[:, -2:] * np.sqrt(values[-2:])
+    found = shared_components([tensor(view) for view in views], 0.1, 2)
+    close(found @ found.T, expected @ expected.T)
+
+
+def test_the_spectral_embedding_spans_the_leading_eigenvectors_and_skips_absent_rows():
+    points = X - X.mean(0)
+    cosines = normalize(points) @ normalize(points).T - 2 * np.eye(30)
+    links = np.where(cosines >= np.sort(cosines)[:, [-4]], cosines.clip(0), 0)
+    graph = links + links.T
+    expected = np.linalg.eigh(graph / np.sqrt(np.outer(graph.sum(1), graph.sum(1))))[1][:, -3:]
+
+    found = spectral_embedding(neighbour_graph(tensor(np.vstack([points, np.zeros(5)])), 4), 3)
+    close(found[:30] @ found[:30].T, normalize(expected) @ normalize(expected).T)
+    assert not found[30].any()
