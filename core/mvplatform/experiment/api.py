@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +67,7 @@ def study(
         if jobs > 1 or refit:
             raise UserError("`jobs` and `refit` need a result folder: give `out`.")
         cells, planner = expand(document, registry), Planner()
-        with reuse.reusing(reuse.new_store() if len(cells) > 1 else None):
+        with reuse.reusing(reuse.new_store()) if len(cells) > 1 else nullcontext():
             return [_in_memory(cell, planner(cell.recipe), device) for cell in cells]
     options = Options(Path(out) if out else None, device, jobs, refit=refit, track=track)
     runs = Runner(document, registry, options, Observer()).run()

@@ -145,11 +145,12 @@ def test_a_study_reads_alike_from_its_folder_and_from_mlflow(recipe, mvp, table,
     mvp("run", recipe(**RATES), "--out", "study")
     rows, tracked = table("study"), table("--experiment", "tiny")
     assert [(row["condition"], row["method"]) for row in rows] == [
-        (f"tiny.npz, missing_labels {rate}", f"network, width={width}")
+        (f"tiny.npz, missing labels {rate}", f"network, width={width}")
         for rate in (0.1, 0.5)
         for width in (4, 8)
     ]
     assert [row | {"origin": ""} for row in rows] == [row | {"origin": ""} for row in tracked]
+    assert len(table("study", rows[0]["origin"])) == 4
     first = json.loads((folder / rows[0]["origin"] / "result.json").read_text())
     assert column(table("study", "--validation"), "ap_mean")[0] == first["validation"]["ap"]["mean"]
     assert "Did you mean 'tiny'" in mvp("compare", "--experiment", "tinny", status=2).stderr

@@ -21,7 +21,7 @@ def sweep(result, data="toy"):
     for rate in (0.5, 0.1):
         for model, level in (("a", 0.9), ("b", 0.7)):
             values = [level - rate - 0.01, level - rate, level - rate + 0.01]
-            place = {"protocol": str(rate), "settings": {RATE: rate}, "transductive": model == "b"}
+            place = {"protocol": str(rate), "settings": {RATE: rate, "transductive": model == "b"}}
             result(f"runs/{data}{model}{rate}", model, values, data=data, **place)
 
 
@@ -31,11 +31,20 @@ def test_a_rate_gives_lines_with_bands_and_a_panel_for_each_data_set(result):
     ((name, figure),) = figures().items()
     assert name == "ap-by-missing_views.rate"
     assert [axes.get_title() for axes in figure.axes] == ["other", "toy"]
-    assert [text.get_text() for text in figure.legends[0].texts] == ["a", "b †"]
+    assert [text.get_text() for text in figure.legends[0].texts] == ["a", "b (transductive)"]
     axes = figure.axes[0]
     assert axes.lines[0].get_xydata() == pytest.approx(np.array([[0.1, 0.8], [0.5, 0.4]]))
     band = axes.collections[0].get_paths()[0].vertices[:, 1]
     assert (band.min(), band.max()) == pytest.approx((0.39, 0.81))
+
+
+def test_variants_that_set_a_rate_give_lines_too(result):
+    for level, rate in (("few", 0.1), ("many", 0.5)):
+        result(
+            f"runs/{level}", "a", [0.5], protocol=level, settings={RATE: rate}, cell={"gaps": level}
+        )
+    (axes,) = figures()["ap-by-missing_views.rate"].axes
+    assert (axes.get_title(), list(axes.lines[0].get_xdata())) == ("toy", [0.1, 0.5])
 
 
 def test_two_settings_give_a_map_with_gaps_for_absent_cells(result):
@@ -68,13 +77,15 @@ def test_variants_that_change_the_data_share_one_panel(result):
 def test_diagnostics_are_drawn_by_shape_with_their_names(recipe, mvp, folder):
     mvplatform.run(recipe(), seeds=[0, 1], out="run")
     for seed in (0, 1):
-        arrays = {"view_weights": np.arange(3) + seed, "noise": np.eye(4), "wide": np.eye(30)}
+        arrays = {"view_weights": np.arange(3) + seed, "noise": np.eye(4) + 0.1, "wide": np.eye(30)}
         np.savez(f"run/seed-{seed}/diagnostics.npz", miss_rate=np.float32(0.2), **arrays)
     drawn = figures("run")
     assert set(drawn) == {"curves", "estimates", "view_weights", "noise", "wide"}
     weights = drawn["view_weights"].axes[0]
     assert [bar.get_width() for bar in weights.patches] == [0.5, 1.5, 2.5]
     assert weights.get_yticklabels()[2].get_text() == "view2"
+    noise = drawn["noise"].axes[0]
+    assert (noise.images[0].get_clim(), noise.get_title()[-4:]) == ((0, 0.1), "1.1)")
     assert [len(line.get_xdata()) for line in drawn["curves"].axes[0].lines] == [4, 4]
     (folder / "run/seed-1/diagnostics.npz").write_text("<html>")
     assert "diagnostics.npz is damaged" in mvp("plot", "run", "--format=png", status=2).stderr

@@ -21,7 +21,7 @@ from mvplatform import (
     Transform,
     default,
 )
-from mvplatform.nn import Dropout, LabelHead, PerView, ViewGraphs, mlp
+from mvplatform.nn import BatchNorm, Dropout, LabelHead, PerView, ViewGraphs, mlp
 from mvplatform_dmhnf.hypergraph import resemblance
 from mvplatform_dmhnf.vote import LabelVote
 
@@ -39,7 +39,7 @@ class Dmhnf(GradientModel):
 
     name = "dmhnf"
     tasks = ("multilabel",)
-    provides = ("view_embeddings", "embedding", "logits")
+    provides = ("view_embeddings", "embedding", "logits", "reconstructions")
 
     class Settings(GradientModel.Settings):
         transforms: list[Spec[Transform]] = default(
@@ -73,6 +73,11 @@ class Dmhnf(GradientModel):
             {"epochs": 120, "lr": 5e-3, "weight_decay": 0.05, "patience": 24, "validate_every": 3},
             "The optimiser.",
         )
+        x_bn: bool = False
+        x_act: bool = True
+        x_theta: bool = True
+        x_head: float = 0.4
+        x_rec: bool = False
 
     def __init__(self, settings: Settings, shape: Shape) -> None:
         shape = replace(shape, width=settings.width)
@@ -84,7 +89,10 @@ class Dmhnf(GradientModel):
             )
             for features in shape.views
         )
-        joint = settings.variant == "joint"
+        self.norms = PerView((BatchNorm(width) if settings.x_bn else nn.Identity()) for _ in shape.views)
+        if settings.x_rec:
+            self.decoders = PerView(mlp([width, *settings.hidden, f]) for f in shape.views)
+        joint =  settings.variant == "joint"
         self.fuser = settings.fuser.build(shape if joint else replace(shape, views=(width, width)))
         self.graphs = settings.graph and ViewGraphs(settings.graph.build(), views)
         weighting = partial(resemblance, shared_rows=settings.compare_on == "shared_rows")
@@ -92,13 +100,15 @@ class Dmhnf(GradientModel):
             Convolution(self.graphs and self.graphs.layer(settings.retain, seen, weighting), width)
             for seen in ([views] * settings.layers if joint else range(1, views + 1))
         )
-        self.head = nn.Sequential(Dropout(settings.dropout), LabelHead(width, shape))
+        if not settings.x_theta:
+            self.layers[0].theta = nn.Identity()
+        self.head = nn.Sequential(Dropout(settings.x_head), LabelHead(width, shape))
         voting = self.graphs and settings.vote
         self.vote = LabelVote(self.graphs.layer(0, views, weighting)) if voting else None
 
     def forward(self, batch: Batch) -> Outputs:
-        codes = self.encoders(batch.views)
-        views = batch.spread([code.relu_() for code in codes])
+        codes = self.norms(self.encoders(batch.views))
+        views = batch.spread([code.relu() if self.settings.x_act else code for code in codes])
         if self.settings.variant == "joint":
             z = self.fuser(views, batch.present)
             for layer in self.layers:
@@ -108,7 +118,7 @@ class Dmhnf(GradientModel):
         logits = self.head(z)
         if self.vote and not self.training:
             logits = torch.lerp(logits.sigmoid(), self.vote(batch), self.settings.vote).logit(1e-7)
-        return {"view_embeddings": views, "embedding": z, "logits": logits}
+        return {"reconstructions": self.decoders(codes) if self.settings.x_rec and self.training else None, "view_embeddings": views, "embedding": z, "logits": logits}
 
     def _view_by_view(self, views: Tensor, batch: Batch) -> Tensor:
         z, seen = torch.zeros_like(views[:, 0]), torch.zeros_like(batch.present[:, 0])
@@ -127,4 +137,4 @@ class Convolution(nn.Module):
         self.smooth, self.theta = smooth, nn.Linear(width, width)
 
     def forward(self, u: Tensor, batch: Batch) -> Tensor:
-        return self.theta(self.smooth(u, batch) if self.smooth else u).relu_()
+        return self.theta(self.smooth(u, batch) if self.smooth else u).relu()

@@ -34,10 +34,8 @@ def metric_title(name: str) -> str:
     return "1-" * (bare != name) + (bare.upper() if len(bare) <= 3 else bare)
 
 
-def marks(run: Run, transduction: bool = True, collapse: bool = True) -> str:
-    """What follows the name of a run that saw test features, or whose clusters collapsed."""
-    signs = "†" * (run.transductive and transduction) + "‡" * (run.collapsed and collapse)
-    return signs and f" {signs}"
+def words(name: str) -> str:
+    return name.replace("_", " ").replace(".", " ")
 
 
 def method_axes(groups: Iterable[Sequence[Run]]) -> set[str]:
@@ -71,7 +69,7 @@ def condition_names(
     groups: Sequence[Sequence[Run]], axes: Collection[str], without: Collection[str] = ()
 ) -> list[str]:
     """One for each group, all distinct. `axes` are those of the methods."""
-    names = {runs[0]: _condition(runs[0], {*axes, *without}) for runs in groups}
+    names = {runs[0]: _condition(runs, {*axes, *without}) for runs in groups}
     for detail in _CONDITION_DETAILS:
         for name, same in grouped(names, names.__getitem__).items():
             if describe := len(same) > 1 and detail([same], OF_THE_CONDITION, without):
@@ -82,19 +80,19 @@ def condition_names(
 def _method(run: Run, axes: Collection[str], without: Collection[str]) -> str:
     cell = {key: value for key, value in run.cell.items() if key in axes and key not in without}
     # Recipes are called MODEL_DATA, and a method keeps its name from one data set to the next.
-    words = [v.replace(f"_{run.data}", "") for k, v in cell.items() if _is_a_name(k, v)]
+    titles = [v.replace(f"_{run.data}", "") for k, v in cell.items() if _is_a_name(k, v)]
     settings = [_setting(k, v) for k, v in cell.items() if not _is_a_name(k, v)]
-    return _joined(*(words or [run.model]), *settings)
+    return _joined(*(titles or [run.model]), *settings)
 
 
-def _condition(run: Run, without: Collection[str]) -> str:
+def _condition(runs: Sequence[Run], without: Collection[str]) -> str:
+    run = runs[0]
+    unnamed = {*without, *run.settings, *_varying([run.cell for run in runs]), "extends"}
     variants = [
-        value
-        for key, value in run.cell.items()
-        if key not in {*without, *run.settings, "extends"} and _is_a_name(key, value)
+        value for key, value in run.cell.items() if key not in unnamed and _is_a_name(key, value)
     ]
     rates = [
-        f"{key.split('.')[1]} {rate:g}"
+        f"{words(key.split('.')[1])} {rate:g}"
         for key, rate in run.settings.items()
         if key.startswith("corruptors.") and key.endswith(".rate") and key not in without
         if not (run.settings.get("folds") and key.startswith("corruptors.missing_"))

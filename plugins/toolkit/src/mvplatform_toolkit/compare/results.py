@@ -87,7 +87,7 @@ class Results:
     validation: bool = False
     runs: list[Run] = field(default_factory=list)
     unfinished: list[str] = field(default_factory=list)
-    _visited: set[Path] = field(default_factory=set)
+    _visited: set[tuple[Path, str]] = field(default_factory=set)
 
     @classmethod
     def read(cls, folders: Iterable[Path], experiments: Iterable[str], validation: bool) -> Results:
@@ -106,9 +106,7 @@ class Results:
         if not folders:
             raise UserError(f"{path} holds no results of `mvp run`.")
         for folder in folders:
-            if folder.resolve() not in self._visited:
-                self._visited.add(folder.resolve())
-                (self._add_study if (folder / "study.json").exists() else self._add_run)(folder)
+            (self._add_study if (folder / "study.json").exists() else self._add_run)(folder)
 
     def _add_study(self, folder: Path) -> None:
         """Only the cells that it lists now, under the names that they have now."""
@@ -125,7 +123,11 @@ class Results:
             return
         with reading(path):
             summary = json.loads(path.read_bytes()) | place
-            self.runs.append(Run.of(summary, str(folder), self.validation))
+            run = Run.of(summary, str(folder), self.validation)
+        # Cells of one study may share a folder, but one cell that was named twice counts once.
+        if (key := (folder.resolve(), repr(run.cell))) not in self._visited:
+            self._visited.add(key)
+            self.runs.append(run)
 
     def _add_experiment(self, name: str) -> None:
         """Its parent runs. Of several that repeat one run on the same seeds, the latest."""

@@ -12,7 +12,7 @@ import numpy as np
 from mvplatform import UserError, choices, rows_csv
 from mvplatform_toolkit.compare import statistics
 from mvplatform_toolkit.compare.comparison import COSTS, Comparison, Condition, spread
-from mvplatform_toolkit.compare.names import marks, metric_title
+from mvplatform_toolkit.compare.names import metric_title
 from mvplatform_toolkit.compare.results import Run
 
 
@@ -95,7 +95,7 @@ class Report:
             table = Table(metric_title(metric), ["condition", *names])
             for condition in self.verdicts:
                 pairs = zip(condition.runs, self._cells(condition, metric), strict=True)
-                cells = {self.methods[run]: type(cell)(cell + marks(run)) for run, cell in pairs}
+                cells = {self.methods[run]: type(cell)(cell + _marks(run)) for run, cell in pairs}
                 table.rows.append([condition.name, *(cells.get(name, "") for name in names)])
             if self.overall and metric == self.main:
                 ranks, p = zip(*map(self._standing, names), strict=True)
@@ -107,7 +107,7 @@ class Report:
         return _number(rank, ".2f"), _p_value(p)
 
     def _marked(self, run: Run) -> str:
-        return self.methods[run] + marks(run)
+        return self.methods[run] + _marks(run)
 
     def _cells(self, condition: Condition, metric: str) -> list[str]:
         form = ",.0f" if metric == "parameters" else f".{self.digits}f"
@@ -167,6 +167,11 @@ class Report:
 
 
 _DESCRIBED = "transductive", "collapsed", "device", "data", "fingerprint", "protocol", "origin"
+
+
+def _marks(run: Run) -> str:
+    signs = "†" * run.transductive + "‡" * run.collapsed
+    return signs and f" {signs}"
 
 
 def _number(value: float, form: str) -> str:

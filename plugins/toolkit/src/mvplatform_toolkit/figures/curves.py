@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from mvplatform_toolkit.compare.comparison import Comparison, Condition
-from mvplatform_toolkit.compare.names import metric_title
+from mvplatform_toolkit.compare.names import metric_title, words
 from mvplatform_toolkit.compare.results import Run, reading
 from mvplatform_toolkit.figures.style import COLOURS, MAX_PANELS, Drawn, look, panelled
 
@@ -33,7 +33,7 @@ def of_run(run: Run) -> Drawn:
     panels: dict[str, Lines] = defaultdict(dict)
     for seed, _ in run.draws:
         for name, line in read_curves(run, seed).items():
-            title = f"validation {_selecting(run)}" if name == "validation" else name
+            title = f"validation {_selecting(run)}" if name == "validation" else words(name)
             panels[title][f"seed {seed}"] = line
     seeds = [f"seed {seed}" for seed, _ in run.draws]
     yield from panelled("curves", panels, lambda axes, lines: _draw(axes, lines, seeds), (2.8, 2.1))

@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import CenteredNorm, PowerNorm
+from matplotlib.colors import CenteredNorm, Normalize
 
 from mvplatform_toolkit.compare.comparison import spread
+from mvplatform_toolkit.compare.names import words
 from mvplatform_toolkit.compare.results import Run, reading
 from mvplatform_toolkit.figures.style import COLOURS, Drawn, panelled
 
@@ -30,7 +31,7 @@ def of_run(run: Run) -> Drawn:
         return np.stack(list(alike), -1).astype(float)
 
     if scalars := {name: over_seeds(name) for name, array in arrays.items() if array.ndim == 0}:
-        yield from _bars("estimates", {_words(name): values for name, values in scalars.items()})
+        yield from _bars("estimates", {words(name): values for name, values in scalars.items()})
     for name, array in arrays.items():
         if array.ndim == 1:
             names = _names(len(array), run.views if name.startswith(_PER_VIEW) else labels)
@@ -58,10 +59,6 @@ def _names(count: int, candidates: list[str]) -> list[str]:
     return candidates if fits else [str(number) for number in range(count)]
 
 
-def _words(name: str) -> str:
-    return name.replace("_", " ")
-
-
 def _bars(name: str, values: dict[str, np.ndarray]) -> Drawn:
     def draw(axes: Axes, bars: dict[str, np.ndarray]) -> None:
         means, deviations = np.array([spread(seeds) for seeds in bars.values()]).T
@@ -72,32 +69,35 @@ def _bars(name: str, values: dict[str, np.ndarray]) -> Drawn:
         axes.grid(axis="x")
 
     height = 0.7 + 0.22 * min(len(values), _MAX_NAMED)
-    yield from panelled(name, {_words(name): values}, draw, (3.3, height))
+    yield from panelled(name, {words(name): values}, draw, (3.3, height))
 
 
 def _matrix(name: str, matrix: np.ndarray, candidates: list[str]) -> Drawn:
     """A large square matrix also gets a panel of the rows with its largest off-diagonal entries."""
     rows, columns = (np.array(_names(size, candidates)) for size in matrix.shape)
-    panels = {_words(name): (matrix, rows, columns)}
-    if len(rows) == len(columns) > _MAX_NAMED:
-        apart = np.abs(matrix - np.diag(matrix.diagonal()))
-        strongest = np.maximum(apart.max(0), apart.max(1))
-        top = np.argsort(-strongest, kind="stable")[:_MAX_NAMED]
-        panels["its largest off-diagonal entries"] = matrix[top][:, top], rows[top], columns[top]
+    title, closer = words(name), {}
+    if len(rows) == len(columns) > 1:
+        diagonal = matrix.diagonal()
+        apart = np.abs(matrix - np.diag(diagonal))
+        if diagonal.min() > apart.max() > 0:  # It would take the whole colour scale.
+            matrix = np.where(np.eye(len(rows)), np.nan, matrix)
+            ends = dict.fromkeys(f"{end:.2g}" for end in (diagonal.min(), diagonal.max()))
+            title += f" (diagonal, in grey: {' to '.join(ends)})"
+        if len(rows) > _MAX_NAMED:
+            top = np.argsort(-np.maximum(apart.max(0), apart.max(1)), kind="stable")[:_MAX_NAMED]
+            closer["its largest off-diagonal entries"] = matrix[top][:, top], rows[top], rows[top]
 
     def draw(axes: Axes, panel: tuple[np.ndarray, ...]) -> None:
         values, *names = panel
-        # The square root keeps small entries visible beside a strong diagonal.
-        norm, colours = (
-            (CenteredNorm(), "RdBu") if values.min() < 0 else (PowerNorm(0.5, 0), "Blues")
-        )
-        image = axes.imshow(values, colours, norm, aspect="auto")
+        norm, colours = (CenteredNorm(), "RdBu") if (values < 0).any() else (Normalize(0), "Blues")
+        palette = colormaps[colours].with_extremes(bad="0.6")
+        image = axes.imshow(values, palette, norm, aspect="auto", interpolation="nearest")
         axes.figure.colorbar(image, ax=axes)
         for side, ticks, turn in zip((axes.yaxis, axes.xaxis), names, (0, 90), strict=True):
             if len(ticks) <= _MAX_NAMED:
                 side.set_ticks(range(len(ticks)), ticks, size=6.5, rotation=turn)
 
-    yield from panelled(name, panels, draw, (4, 3.4))
+    yield from panelled(name, {title: (matrix, rows, columns)} | closer, draw, (4, 3.4))
 
 
 def _clusters(arrays: dict[str, np.ndarray]) -> Drawn:

@@ -12,10 +12,10 @@ from mvplatform_toolkit.compare.names import (
     OF_THE_CONDITION,
     condition_names,
     grouped,
-    marks,
     method_names,
     metric_title,
     short,
+    words,
 )
 from mvplatform_toolkit.compare.results import Run
 from mvplatform_toolkit.figures.style import COLOURS, Drawn, look, panelled
@@ -30,7 +30,9 @@ class Scores:
     """Each point is one run, on the seeds that it shares with the others of its condition."""
 
     def __init__(self, comparison: Comparison, metric: str) -> None:
-        self.comparison, self.metric, self.title = comparison, metric, metric_title(metric)
+        self.comparison, self.metric = comparison, metric
+        self.title = "validation " * comparison.validation + metric_title(metric)
+        self.stem = "validation-" * comparison.validation + metric
         self.conditions = {run: c for c in comparison.conditions for run in c.runs}
         self.runs = [run for run in comparison.runs if metric in run.scores]
 
@@ -76,7 +78,7 @@ class Scores:
         methods = method_names(groups, self.comparison.method_axes, axes)
         titles = condition_names(groups, self.comparison.method_axes, axes)
         return {
-            title: grouped(runs, lambda run: methods[run] + marks(run, collapse=False))
+            title: grouped(runs, lambda run: methods[run] + _remark(run))
             for title, runs in zip(titles, groups, strict=True)
         }
 
@@ -104,10 +106,10 @@ class Scores:
                 axes.set_xscale("symlog", linthresh=positive[0])
             if len(ticks) <= _MAX_LABELLED:
                 axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
-            axes.set(xlabel=short(axis), ylabel=self.title)
+            axes.set(xlabel=words(short(axis)), ylabel=self.title)
             axes.grid(axis="y")
 
-        yield from panelled(f"{self.metric}-by-{short(axis)}", panels, draw)
+        yield from panelled(f"{self.stem}-by-{short(axis)}", panels, draw)
 
     def maps(self, down: str, across: str) -> Drawn:
         def draw(axes: Axes, runs: list[Run]) -> None:
@@ -120,7 +122,7 @@ class Scores:
             for side, axis, values in ((axes.yaxis, down, rows), (axes.xaxis, across, columns)):
                 shown = range(0, len(values), -(-len(values) // _MAX_LABELLED))
                 side.set_ticks(shown, [f"{values[at]:g}" for at in shown])
-                side.set_label_text(short(axis))
+                side.set_label_text(words(short(axis)))
             if max(means.shape) < _MAX_LABELLED:
                 for row, column in np.argwhere(np.isfinite(means)):
                     mean = means[row, column]
@@ -133,7 +135,7 @@ class Scores:
             for title, series in self._panels([down, across]).items()
             for method, runs in series.items()
         }
-        name = f"{self.metric}-by-{short(down)}-and-{short(across)}"
+        name = f"{self.stem}-by-{short(down)}-and-{short(across)}"
         yield from panelled(name, panels, draw, (3.6, 2.7))
 
     def bars(self) -> Drawn:
@@ -152,11 +154,13 @@ class Scores:
             axes.barh(places, means - base, 0.62, base, color=COLOURS[5], xerr=deviations)
             for place, run in enumerate(runs):
                 seeds = self._values(run)
-                axes.plot(seeds, np.full(len(seeds), place), ".", color="0.2", markersize=2.5)
-            axes.set_yticks(
-                places, [name + marks(series[name][0], transduction=False) for name in series]
-            )
-            axes.secondary_yaxis("right", frameon=False).set_ticks(places, map(_text, means))
+                axes.plot(
+                    seeds, np.full(len(seeds), place + 0.18), ".", color="0.3", markersize=2.5
+                )
+            axes.set_yticks(places, [n + " (collapsed)" * series[n][0].collapsed for n in series])
+            figures = axes.secondary_yaxis("right", frameon=False)
+            figures.set_ticks(places, map(_text, means))
+            figures.tick_params(length=0)
             axes.invert_yaxis()
             start = f" (bars start at the prior, {_text(base)})" * bool(base)
             axes.set_xlabel(self.title + start)
@@ -164,7 +168,7 @@ class Scores:
 
         height = 0.9 + 0.24 * max(map(len, panels.values()))
         width = 3 + 0.05 * max(len(name) for series in panels.values() for name in series)
-        yield from panelled(f"{self.metric}-bars", panels, draw, (width, height))
+        yield from panelled(f"{self.stem}-bars", panels, draw, (width, height))
 
     def _floor(self, runs: list[Run]) -> float:
         """What label frequencies score, if the runs agree on it; else 0."""
@@ -184,6 +188,11 @@ def _divided(panels: dict[str, Series], most: int) -> dict[str, Series]:
         for title, series in panels.items()
         for start in range(0, len(series), most)
     }
+
+
+def _remark(run: Run) -> str:
+    """By the recipe's setting, so that clustering, which always sees all rows, goes unremarked."""
+    return " (transductive)" * bool(run.settings.get("transductive"))
 
 
 def _is_number(value: Any) -> bool:

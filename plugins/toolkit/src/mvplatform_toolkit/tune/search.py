@@ -20,7 +20,7 @@ from mvplatform_toolkit.compare.results import reading
 from mvplatform_toolkit.tune import space
 
 MARKER = "tune.json"
-_MAX_REDRAWS = 20
+_MAX_REDRAWS = 200
 
 
 @dataclass

@@ -1,0 +1,4 @@
+# The fuser product_of_experts on Yeast, with half of the samples lacking a view and half of the labels hidden.
+extends: quickstart
+model:
+  fuser: {use: product_of_experts}

@@ -1,0 +1,9 @@
+from mvplatform import hookimpl
+
+
+@hookimpl
+def register_fusers():
+    # Imported here, so that commands which do not need it start quickly.
+    from mvplatform_product_of_experts.component import ProductOfExperts
+
+    return [ProductOfExperts]

@@ -1,0 +1,9 @@
+# Size and time of the multi-label models on Corel5k: compare their parameters and seconds.
+grid:
+  extends:
+    - dmhnf_corel5k.yaml
+    - dmhnf_corel5k_paper.yaml
+    - dicnet_corel5k.yaml
+    - dicnet_corel5k_fast.yaml
+    - imvwl_corel5k.yaml
+seeds: [0]
