@@ -14,7 +14,14 @@ from common import corel5k, main, spread, table, timed, timed_run
 
 import mvplatform
 
-METRICS = {"ap": "AP", "one_minus_hl": "1-HL", "one_minus_rl": "1-RL", "auc": "AUC", "one_minus_oe": "1-OE", "one_minus_cov": "1-Cov"}
+METRICS = {
+    "ap": "AP",
+    "one_minus_hl": "1-HL",
+    "one_minus_rl": "1-RL",
+    "auc": "AUC",
+    "one_minus_oe": "1-OE",
+    "one_minus_cov": "1-Cov",
+}
 FILTER = "model.losses.filtered_bce"
 VARIANTS = {
     "no graph": ("dmhnf_corel5k", {"model.graph": None}),
@@ -26,7 +33,9 @@ ABLATIONS = {
     "no noise filter": {f"{FILTER}.filters": "none"},
     "one noise filter": {f"{FILTER}.filters": "shared"},
     "semantic hypergraph alone": {f"{FILTER}.hypergraphs": "semantic"},
-    "label vectors from names": {f"{FILTER}.text_encoder": "sentence-transformers/all-MiniLM-L6-v2"},
+    "label vectors from names": {
+        f"{FILTER}.text_encoder": "sentence-transformers/all-MiniLM-L6-v2"
+    },
 }
 TRANSFORMS = ["hellinger", {"use": "pca", "dims": 256, "whiten": 0.5}, "normalize"]
 # Under each reading of the noise, every method chooses among as many trials on one fold.
@@ -38,8 +47,13 @@ CONTENDERS = {
     "iMVWL": ("imvwl_corel5k", [{"model.ridge": ridge} for ridge in (1.0, 4.0)]),
 }
 ESPGAME_VIEWS = {
-    "DenseHue.hvecs": 100, "DenseSift.hvecs": 1000, "Gist.fvec": 512,
-    "Hsv.hvecs32": 4096, "Rgb.hvecs32": 4096, "Lab.hvecs32": 4096, "annot.hvecs": 268,
+    "DenseHue.hvecs": 100,
+    "DenseSift.hvecs": 1000,
+    "Gist.fvec": 512,
+    "Hsv.hvecs32": 4096,
+    "Rgb.hvecs32": 4096,
+    "Lab.hvecs32": 4096,
+    "annot.hvecs": 268,
 }
 
 
@@ -49,12 +63,18 @@ def _row(name: str, metrics: dict[str, Any], units: str = "") -> list[str]:
 
 def default(folder: Path) -> None:
     result, units = timed_run("dmhnf_corel5k", **corel5k(folder))
-    rows = [_row("`dmhnf_corel5k`", result.metrics, f"{units:.0f}"), _row("Label frequencies", result.summary["prior"])]
+    rows = [
+        _row("`dmhnf_corel5k`", result.metrics, f"{units:.0f}"),
+        _row("Label frequencies", result.summary["prior"]),
+    ]
     table(["", *METRICS.values(), "Units a fold"], rows)
 
 
 def variants(folder: Path) -> None:
-    rows = (_row(name, mvplatform.run(recipe, set=changes, **corel5k(folder)).metrics)[:-1] for name, (recipe, changes) in VARIANTS.items())
+    rows = (
+        _row(name, mvplatform.run(recipe, set=changes, **corel5k(folder)).metrics)[:-1]
+        for name, (recipe, changes) in VARIANTS.items()
+    )
     table(["", *METRICS.values()], rows)
 
 
@@ -78,10 +98,16 @@ def noise(folder: Path) -> None:
         ours = None
         for name, (recipe, trials) in CONTENDERS.items():
             shared = {"corruptors": noisy, "transforms": TRANSFORMS}
-            plans = [mvplatform.plan_for(recipe, set=shared | trial, **corel5k(folder)) for trial in trials]
+            plans = [
+                mvplatform.plan_for(recipe, set=shared | trial, **corel5k(folder))
+                for trial in trials
+            ]
             tried = [mvplatform.run_trial(plan, 0, device) for plan in plans]
             best = int(np.argmax([trial.record["validation"]["ap"] for trial in tried]))
-            runs = [tried[best], *(mvplatform.run_trial(plans[best], seed, device) for seed in (1, 2))]
+            runs = [
+                tried[best],
+                *(mvplatform.run_trial(plans[best], seed, device) for seed in (1, 2)),
+            ]
             scores = np.array([trial.record["metrics"]["ap"] for trial in runs])
             ours = scores if ours is None else ours
             key, value = [*trials[best].items()][-1]
@@ -99,7 +125,10 @@ def _rates(runs: list[mvplatform.Trial]) -> str:
     keys = ["false_positive_rate_labels", "false_negative_rate_labels"]
     if keys[0] not in runs[0].diagnostics:
         return ""
-    found, real = np.mean([[run.diagnostics[key] for key in keys] for run in runs], 0), runs[0].record["rates"]["label_noise"]
+    found, real = (
+        np.mean([[run.diagnostics[key] for key in keys] for run in runs], 0),
+        runs[0].record["rates"]["label_noise"],
+    )
     return f"{found[0]:.4f}, {found[1]:.2f} (injected: {real['flipped_negatives']:.4f}, {real['removed_positives']:.2f})"
 
 
@@ -108,13 +137,29 @@ def espgame(_: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         _write_lear(Path(scratch, "espgame"))
         settings = ["--set=model.train.epochs=100", "--set=model.train.patience=null"]
-        command = [sys.executable, "-m", "mvplatform", "run", "dmhnf_espgame", "--seeds=0", "--out=out", *settings]
+        command = [
+            sys.executable,
+            "-m",
+            "mvplatform",
+            "run",
+            "dmhnf_espgame",
+            "--seeds=0",
+            "--out=out",
+            *settings,
+        ]
         with timed() as timing:
             environment = os.environ | {"MVP_DATA_DIR": scratch}
-            process = subprocess.Popen(command, cwd=scratch, env=environment, stdout=subprocess.DEVNULL)
+            process = subprocess.Popen(
+                command, cwd=scratch, env=environment, stdout=subprocess.DEVNULL
+            )
             usage = os.wait4(process.pid, 0)[2]
         summary = json.loads(Path(scratch, "out/result.json").read_text())
-    row = [summary["device"], f"{timing.units:.0f}", f"{summary['seconds']['total']['mean']:.1f}", f"{usage.ru_maxrss * 1024 / 1e9:.2f}"]
+    row = [
+        summary["device"],
+        f"{timing.units:.0f}",
+        f"{summary['seconds']['total']['mean']:.1f}",
+        f"{usage.ru_maxrss * 1024 / 1e9:.2f}",
+    ]
     table(["Device", "Units, whole command", "Seconds for the seed", "Peak GB"], [row])
 
 
@@ -134,4 +179,6 @@ def _write_lear(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, {table.__name__: table for table in (default, variants, ablations, noise, espgame)})
+    main(
+        __doc__, {table.__name__: table for table in (default, variants, ablations, noise, espgame)}
+    )

@@ -25,7 +25,13 @@ def best(action: Callable[[], object], runs: int = 3) -> float:
 
 def command(*arguments: object, cwd: str, runs: int = 1, **variables: str) -> float:
     def call() -> None:
-        subprocess.run([*map(str, arguments)], cwd=cwd, env=os.environ | variables, check=True, capture_output=True)
+        subprocess.run(
+            [*map(str, arguments)],
+            cwd=cwd,
+            env=os.environ | variables,
+            check=True,
+            capture_output=True,
+        )
 
     return best(call, runs)
 
@@ -34,12 +40,17 @@ def layer(_: Path) -> None:
     """One hypergraph layer with its linear map, forward and backward, on 20,000 x 256."""
     from torch_geometric.nn import HypergraphConv
 
-    points = torch.from_numpy(toy_data(rows=20_000, views=[64], outputs=50, missing=0).views[0].values)
+    points = torch.from_numpy(
+        toy_data(rows=20_000, views=[64], outputs=50, missing=0).views[0].values
+    )
     graph = mvplatform.resolve(mvplatform.GraphBuilder, "knn_hypergraph").build().build(points)
     edges, members = graph.links.tocoo().coords
     index = torch.tensor(np.stack([members, edges]), dtype=torch.long)
     x, theirs = torch.randn(20_000, 256, requires_grad=True), HypergraphConv(256, 256, bias=False)
-    layers = {"HypergraphConv": lambda: theirs(x, index), "mvplatform": lambda: graph.propagate(theirs.lin(x))}
+    layers = {
+        "HypergraphConv": lambda: theirs(x, index),
+        "mvplatform": lambda: graph.propagate(theirs.lin(x)),
+    }
     torch.testing.assert_close(*(forward() for forward in layers.values()), atol=1e-4, rtol=1e-4)
     gradient, rows = torch.randn_like(x), []
     for name, forward in layers.items():
@@ -50,15 +61,28 @@ def layer(_: Path) -> None:
         rows.append((name, best(step, 7), _peak_bytes(step)))
     table(
         ["", "ms", "Speed-up", "Peak MB", "Share of memory"],
-        ([n, f"{1e3 * t:.0f}", f"{rows[0][1] / t:.1f}", f"{m / 1e6:.0f}", f"{m / rows[0][2]:.2f}"] for n, t, m in rows),
+        (
+            [
+                n,
+                f"{1e3 * t:.0f}",
+                f"{rows[0][1] / t:.1f}",
+                f"{m / 1e6:.0f}",
+                f"{m / rows[0][2]:.2f}",
+            ]
+            for n, t, m in rows
+        ),
     )
 
 
 def _peak_bytes(step: Callable[[], None]) -> int:
     with torch.profiler.profile(profile_memory=True) as profile:
         step()
-    events = [event for event in profile.profiler.kineto_results.events() if event.name() == "[memory]"]
-    return int(np.cumsum([event.nbytes() for event in sorted(events, key=lambda e: e.start_ns())]).max())
+    events = [
+        event for event in profile.profiler.kineto_results.events() if event.name() == "[memory]"
+    ]
+    return int(
+        np.cumsum([event.nbytes() for event in sorted(events, key=lambda e: e.start_ns())]).max()
+    )
 
 
 def metrics(_: Path) -> None:
@@ -67,24 +91,44 @@ def metrics(_: Path) -> None:
 
     rng = np.random.default_rng(0)
     truth, scores = rng.random((25_000, 291)) < 0.02, rng.random((25_000, 291), dtype=np.float32)
-    labels = mvplatform.Labels("multilabel", tuple(map(str, range(291))), truth, np.ones_like(truth))
+    labels = mvplatform.Labels(
+        "multilabel", tuple(map(str, range(291))), truth, np.ones_like(truth)
+    )
     plan = mvplatform.plan_for({"model": "prior"}, data=toy_data())
-    functions = (peer.label_ranking_average_precision_score, peer.label_ranking_loss, peer.coverage_error)
-    ours, theirs = best(lambda: plan.measure(scores, labels)), best(lambda: [f(truth, scores) for f in functions], 1)
-    table(["Seconds", "scikit-learn", "Speed-up"], [[f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}"]])
+    functions = (
+        peer.label_ranking_average_precision_score,
+        peer.label_ranking_loss,
+        peer.coverage_error,
+    )
+    ours, theirs = (
+        best(lambda: plan.measure(scores, labels)),
+        best(lambda: [f(truth, scores) for f in functions], 1),
+    )
+    table(
+        ["Seconds", "scikit-learn", "Speed-up"],
+        [[f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}"]],
+    )
 
 
 def predict(_: Path) -> None:
     """`mvp predict` on one row, against importing what the model computes with."""
-    needs = {"quickstart": "torch", "auto_multilabel": "torch", "dmhnf_yeast": "torch, torch_geometric, scipy.sparse"}
+    needs = {
+        "quickstart": "torch",
+        "auto_multilabel": "torch",
+        "dmhnf_yeast": "torch, torch_geometric, scipy.sparse",
+    }
     rows = []
     for recipe, libraries in needs.items():
         with tempfile.TemporaryDirectory() as scratch:
             mvplatform.run(recipe, seeds=[0], out=Path(scratch, "run"))
-            np.savez(Path(scratch, "row.npz"), expression=np.ones((1, 79)), phylogeny=np.ones((1, 24)))
+            np.savez(
+                Path(scratch, "row.npz"), expression=np.ones((1, 79)), phylogeny=np.ones((1, 24))
+            )
             ours = command(*MVP, "predict", "run", "row.npz", "--out=row.csv", cwd=scratch, runs=3)
             imports = command(sys.executable, "-c", f"import {libraries}", cwd=scratch, runs=3)
-        rows.append([f"`{recipe}`", f"{ours:.2f}", f"{libraries}: {imports:.2f}", f"{ours / imports:.2f}"])
+        rows.append(
+            [f"`{recipe}`", f"{ours:.2f}", f"{libraries}: {imports:.2f}", f"{ours / imports:.2f}"]
+        )
     table(["Model", "Seconds", "Importing", "Ratio"], rows)
 
 
@@ -92,7 +136,16 @@ def quick(folder: Path) -> None:
     """`quick_multilabel` on Corel5k's fold 0 as a whole command, with a new MLflow store."""
     options = [f"--{key}={path.resolve()}" for key, path in corel5k(folder).items()]
     with tempfile.TemporaryDirectory() as scratch, timed() as timing:
-        command(*MVP, "run", "quick_multilabel", "--seeds=0", "--device=cpu", "--out=out", *options, cwd=scratch)
+        command(
+            *MVP,
+            "run",
+            "quick_multilabel",
+            "--seeds=0",
+            "--device=cpu",
+            "--out=out",
+            *options,
+            cwd=scratch,
+        )
         ap = json.loads(Path(scratch, "out/result.json").read_text())["metrics"]["ap"]["mean"]
     table(["Test AP", "Units"], [[f"{ap:.3f}", f"{timing.units:.0f}"]])
 
@@ -109,7 +162,9 @@ def cells(_: Path) -> None:
     rows = []
     for count in (200, 2000):
         with tempfile.TemporaryDirectory() as scratch:
-            seconds = command(*MVP, "run", _study(scratch, "prior", count), "--device=cpu", cwd=scratch)
+            seconds = command(
+                *MVP, "run", _study(scratch, "prior", count), "--device=cpu", cwd=scratch
+            )
             compared = command(*MVP, "compare", "runs/study", cwd=scratch)
         rows.append([count, f"{seconds / count:.3f}", f"{compared:.1f}"])
     table(["Cells", "Seconds a cell", "Seconds for `mvp compare`"], rows)
@@ -121,9 +176,24 @@ def jobs(_: Path) -> None:
     for count in (1, 2):
         with tempfile.TemporaryDirectory() as scratch:
             study = _study(scratch, "{train: {epochs: 100, patience: null}}", 64)
-            seconds.append(command(*MVP, "run", study, "--device=cpu", f"--jobs={count}", cwd=scratch, OMP_NUM_THREADS="1"))
-    table(["One job, seconds", "Two jobs", "Speed-up"], [[*(f"{s:.0f}" for s in seconds), f"{seconds[0] / seconds[1]:.2f}"]])
+            seconds.append(
+                command(
+                    *MVP,
+                    "run",
+                    study,
+                    "--device=cpu",
+                    f"--jobs={count}",
+                    cwd=scratch,
+                    OMP_NUM_THREADS="1",
+                )
+            )
+    table(
+        ["One job, seconds", "Two jobs", "Speed-up"],
+        [[*(f"{s:.0f}" for s in seconds), f"{seconds[0] / seconds[1]:.2f}"]],
+    )
 
 
 if __name__ == "__main__":
-    main(__doc__, {table.__name__: table for table in (layer, metrics, predict, quick, cells, jobs)})
+    main(
+        __doc__, {table.__name__: table for table in (layer, metrics, predict, quick, cells, jobs)}
+    )

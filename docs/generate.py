@@ -23,7 +23,10 @@ ROOT = Path(__file__).parents[1]
 def on_files(files: Any, config: Any) -> Any:
     pages = {
         "changelog.md": (ROOT / "CHANGELOG.md").read_text("utf-8"),
-        **{f"reference/{page.__name__}.md": "\n\n".join(page()) for page in (commands, components, recipes, api)},
+        **{
+            f"reference/{page.__name__}.md": "\n\n".join(page())
+            for page in (commands, components, recipes, api)
+        },
     }
     for readme in ROOT.glob("plugins/*/README.md"):
         if readme.parent.name != "toolkit":
@@ -55,7 +58,9 @@ def recipes() -> Iterator[str]:
     yield "# Shipped recipes\n\n`mvp list recipes NAME` prints one. Every recipe takes these keys, and also `transforms`, `extends` and `grid`."
     yield _settings(Recipe)
     listed = reference.entries(installed(), "recipes")
-    yield _table(["Recipe", "What it is"], [(f"`{name}`", _text(line)) for name, line in listed.items()])
+    yield _table(
+        ["Recipe", "What it is"], [(f"`{name}`", _text(line)) for name, line in listed.items()]
+    )
 
 
 def api() -> Iterator[str]:
@@ -66,7 +71,10 @@ def api() -> Iterator[str]:
 
 
 def _settings(model: Any) -> str:
-    rows = [(f"`{key}`", f"`{value}`", _text(meaning)) for key, value, meaning in reference.settings(model)]
+    rows = [
+        (f"`{key}`", f"`{value}`", _text(meaning))
+        for key, value, meaning in reference.settings(model)
+    ]
     return _table(["Setting", "Default", "Meaning"], rows) if rows else ""
 
 
@@ -77,4 +85,7 @@ def _table(header: list[str], rows: list[Any]) -> str:
 
 def _text(text: str) -> str:
     """Prose with `<` escaped. Indented equations stay as they are."""
-    return "\n".join(line if line.startswith("    ") else html.escape(line, quote=False) for line in text.splitlines())
+    return "\n".join(
+        line if line.startswith("    ") else html.escape(line, quote=False)
+        for line in text.splitlines()
+    )

@@ -9,9 +9,13 @@ from mvplatform.testing import checks_for
 
 SHORT = {"train": {"epochs": 40, "lr": 0.02}, "width": 32}
 SETTINGS = {
-    "dicnet": {"relative_widths": [], "widths": [32], "code_width": 16, "train": {"epochs": 30, "lr": 0.3}},
+    "dicnet": {
+        "relative_widths": [],
+        "widths": [32],
+        "code_width": 16,
+        "train": {"epochs": 30, "lr": 0.3},
+    },
     "imvwl": {"rank": 12, "iterations": 10},
-
     "slcce": {"hidden": [32], "train": {"epochs": 20}},
     "feature_consistency": {"weight": 0.05},
     "completer": {

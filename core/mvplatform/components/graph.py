@@ -70,7 +70,7 @@ class Graph:
 class Hypergraph(Graph):
     """The walk of Zhou, Huang and Schoelkopf (2006): A = H De^-1 H'.
 
-    `links` is H', (e, m): row i lists the members of hyperedge i. To attach new vertices,
+    `links` is H', (e, m): row i weighs the members of hyperedge i. To attach new vertices,
     hyperedge i must be the one that vertex i spawned.
     """
 
@@ -81,10 +81,11 @@ class Hypergraph(Graph):
 
     def attach(self, links: sparse.csr_array) -> Attachment:
         """A new vertex joins the hyperedges of its neighbours, and spawns one with them."""
-        joined = sparse.csr_array(links * (1 / (self.links.sum(1) + 1)))
+        joined = links.copy()
+        joined.data = links.data / (self.links.sum(1)[links.indices] + links.data)
         spawned = 1 / (links.sum(1) + 1)
         flow = joined @ self.links + links * spawned[:, None]
-        return Attachment(sparse.csr_array(flow), joined.sum(1) + spawned)
+        return Attachment(sparse.csr_array(flow), (joined * links).sum(1) + spawned)
 
 
 class GraphBuilder(Component, ABC):

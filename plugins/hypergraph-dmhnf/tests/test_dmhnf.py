@@ -3,18 +3,25 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+
+import mvplatform
+from mvplatform import Batch, GraphBuilder, UserError, resolve
+from mvplatform.testing import toy_data
 from mvplatform_dmhnf import vectors
 from mvplatform_dmhnf.evidence import leave_one_out_scores
 from mvplatform_dmhnf.filters import Filter
 from mvplatform_dmhnf.hypergraph import resemblance
 from mvplatform_dmhnf.label_graphs import label_hypergraph, semantic_hypergraph
 
-import mvplatform
-from mvplatform import Batch, GraphBuilder, UserError, resolve
-from mvplatform.testing import toy_data
-
 FILTER = "model.losses.filtered_bce"
-SMALL = {"model": {"use": "dmhnf", "width": 16, "hidden": [16], "train": {"epochs": 4, "validate_every": 4}}}
+SMALL = {
+    "model": {
+        "use": "dmhnf",
+        "width": 16,
+        "hidden": [16],
+        "train": {"epochs": 4, "validate_every": 4},
+    }
+}
 
 
 def trial(data=None, **changes):
@@ -23,7 +30,9 @@ def trial(data=None, **changes):
 
 def walk(incidence):
     incidence = incidence[:, incidence.sum(0) > 0]
-    return incidence / incidence.sum(1, keepdim=True).clamp_min(1) @ (incidence / incidence.sum(0)).T
+    return (
+        incidence / incidence.sum(1, keepdim=True).clamp_min(1) @ (incidence / incidence.sum(0)).T
+    )
 
 
 @pytest.mark.parametrize("k", [None, 2])
@@ -41,7 +50,9 @@ def test_hyperedges_follow_equation_one(k):
 
 def test_the_uncapped_rule_is_refused_on_large_views():
     with pytest.raises(UserError, match="at most 3,000 rows"):
-        resolve(GraphBuilder, {"use": "knn_hypergraph", "k": None}).build().build(torch.ones(3001, 2))
+        resolve(GraphBuilder, {"use": "knn_hypergraph", "k": None}).build().build(
+            torch.ones(3001, 2)
+        )
 
 
 def test_fusion_weights():
@@ -84,17 +95,27 @@ def test_the_three_losses_against_dense_matrices():
     p, phis = outputs["logits"].sigmoid(), list(first.filters.values())
 
     def bce(q, targets, weights):
-        return -(weights * (targets * q.log() + (1 - targets) * (1 - q).log())).sum() / weights.sum()
+        return (
+            -(weights * (targets * q.log() + (1 - targets) * (1 - q).log())).sum() / weights.sum()
+        )
 
     share = first.settings.cleaning
-    expected = (1 - share) * sum(bce(phi(p), y, g) for phi in phis) / 2 + share * bce(p, first.values, first.weights)
+    expected = (1 - share) * sum(bce(phi(p), y, g) for phi in phis) / 2 + share * bce(
+        p, first.values, first.weights
+    )
     torch.testing.assert_close(first(outputs, batch), expected)
     outputs |= first.published
     walks = [walk(y), walk(torch.tensor(first.walks[1].links.toarray().T).float())]
     z = torch.nn.functional.normalize(outputs["embedding"])
-    torch.testing.assert_close(second(outputs, batch), sum((z - w @ z)[has].square().sum(1).mean() for w in walks) / 2)
-    a, b = (torch.distributions.Bernoulli(phi(w @ p)[has]) for phi, w in zip(phis, walks, strict=True))
-    torch.testing.assert_close(third(outputs, batch), torch.distributions.kl_divergence(a, b).mean())
+    torch.testing.assert_close(
+        second(outputs, batch), sum((z - w @ z)[has].square().sum(1).mean() for w in walks) / 2
+    )
+    a, b = (
+        torch.distributions.Bernoulli(phi(w @ p)[has]) for phi, w in zip(phis, walks, strict=True)
+    )
+    torch.testing.assert_close(
+        third(outputs, batch), torch.distributions.kl_divergence(a, b).mean()
+    )
 
 
 def test_semantic_hyperedges_join_the_closest_label_sets():
@@ -118,12 +139,21 @@ def test_evidence_leaves_its_own_entry_out():
 @pytest.mark.parametrize(("positives", "negatives"), [(0.0, 0.0), (0.1, 0.3)])
 def test_the_filters_find_the_injected_rates_and_clean_the_labels(positives, negatives):
     data = toy_data(rows=2000, views=[8, 8], outputs=6)
-    noise = {"use": "label_noise", "scheme": "per_entry", "false_positives": positives, "false_negatives": negatives}
+    noise = {
+        "use": "label_noise",
+        "scheme": "per_entry",
+        "false_positives": positives,
+        "false_negatives": negatives,
+    }
     plan = mvplatform.plan_for(SMALL | {"corruptors": [noise]}, data=data)
     found = mvplatform.run_trial(plan, 0, torch.device("cpu"))
     for graph in ("labels", "semantic"):
-        assert found.diagnostics[f"false_positive_rate_{graph}"] == pytest.approx(positives, abs=0.025)
-        assert found.diagnostics[f"false_negative_rate_{graph}"] == pytest.approx(negatives, abs=0.04)
+        assert found.diagnostics[f"false_positive_rate_{graph}"] == pytest.approx(
+            positives, abs=0.025
+        )
+        assert found.diagnostics[f"false_negative_rate_{graph}"] == pytest.approx(
+            negatives, abs=0.04
+        )
     cleaned = found.model.pipeline.model.losses["filtered_bce"].values.numpy() > 0.5
     assert (cleaned != data.labels.values[plan.rows(0).train.ids]).mean() < 0.03
 
@@ -191,5 +221,7 @@ def test_a_text_encoder_by_name_and_from_a_folder(tmp_path):
     library.SentenceTransformer(encoder).save(str(tmp_path))
     data = toy_data()
     data = replace(data, labels=replace(data.labels, names=names))
-    by_name, by_folder = (trial(data, **{f"{FILTER}.text_encoder": e}) for e in (encoder, str(tmp_path)))
+    by_name, by_folder = (
+        trial(data, **{f"{FILTER}.text_encoder": e}) for e in (encoder, str(tmp_path))
+    )
     assert np.array_equal(by_name.scores, by_folder.scores)

@@ -1,7 +1,7 @@
 """The hypergraph of one view, and the weights with which the views' walks are fused."""
 
 import numpy as np
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 from scipy import sparse
 from torch import Tensor
 
@@ -17,15 +17,19 @@ class KnnHypergraph(GraphBuilder):
         e_i = {i} + the k rows j with the highest theta_ij, among those with
         theta_ij >= threshold x mean over j != i of theta_ij
 
-    theta is the cosine of centred features. Without the cap a hyperedge holds a third of all rows
-    or more, so that reading is limited to 3,000 rows a view.
+    theta is the cosine of centred features. Row i belongs with weight 1, and row j with
+    softmax_j(theta_ij / temperature). Without the cap a hyperedge holds a third of all rows or
+    more, so that reading is limited to 3,000 rows a view.
     """
 
     name = "knn_hypergraph"
     operator = Hypergraph
 
     class Settings(GraphBuilder.Settings):
-        k: PositiveInt | None = Field(10, description="The cap; null is Eq. 1 as printed.")
+        k: PositiveInt | None = Field(20, description="The cap; null is Eq. 1 as printed.")
+        temperature: PositiveFloat | None = Field(
+            0.1, description="Lower, and closer rows count for more; null weighs all alike."
+        )
         threshold: float = Field(0.1, description="The paper's share of the mean similarity.")
 
     def link(self, points: Tensor, queries: Tensor | None = None) -> sparse.csr_array:
@@ -41,7 +45,10 @@ class KnnHypergraph(GraphBuilder):
         else:
             mean = queries @ points.mean(0)
         similarity, members = nearest(points, self.settings.k or rows, queries)
-        return links_to(members, rows, similarity >= self.settings.threshold * mean[:, None])
+        belongs = similarity >= self.settings.threshold * mean[:, None]
+        if temperature := self.settings.temperature:
+            return links_to(members, rows, belongs * (similarity / temperature).softmax(1))
+        return links_to(members, rows, belongs)
 
 
 def resemblance(stationary: np.ndarray, shared_rows: bool) -> np.ndarray:

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from mvplatform import (
     Batch,
+    Fitting,
     Fuser,
     GradientModel,
     GraphBuilder,
@@ -23,7 +24,7 @@ from mvplatform import (
 )
 from mvplatform.nn import BatchNorm, Dropout, LabelHead, PerView, ViewGraphs, mlp
 from mvplatform_dmhnf.hypergraph import resemblance
-from mvplatform_dmhnf.vote import LabelVote
+from mvplatform_dmhnf.vote import LabelSetVote, NeighbourVote
 
 
 class Dmhnf(GradientModel):
@@ -39,7 +40,7 @@ class Dmhnf(GradientModel):
 
     name = "dmhnf"
     tasks = ("multilabel",)
-    provides = ("view_embeddings", "embedding", "logits", "reconstructions")
+    provides = ("view_embeddings", "embedding", "logits")
 
     class Settings(GradientModel.Settings):
         transforms: list[Spec[Transform]] = default(
@@ -56,6 +57,8 @@ class Dmhnf(GradientModel):
         )
         retain: float = Field(0.3, ge=0, le=1, description="The share of U that is not smoothed.")
         vote: float = Field(0.5, ge=0, lt=1, description="The neighbours' share of a prediction.")
+        label_vote: float = Field(0.4, ge=0, lt=1, description="Then, that of similar label sets.")
+        label_temperature: float = Field(0.1, gt=0, description="Lower, and fewer sets vote.")
         compare_on: Literal["shared_rows", "all_rows"] = Field(
             "shared_rows",
             description="The rows on which two stationary distributions are compared.",
@@ -77,7 +80,6 @@ class Dmhnf(GradientModel):
         x_act: bool = True
         x_theta: bool = True
         x_head: float = 0.4
-        x_rec: bool = False
 
     def __init__(self, settings: Settings, shape: Shape) -> None:
         shape = replace(shape, width=settings.width)
@@ -89,10 +91,10 @@ class Dmhnf(GradientModel):
             )
             for features in shape.views
         )
-        self.norms = PerView((BatchNorm(width) if settings.x_bn else nn.Identity()) for _ in shape.views)
-        if settings.x_rec:
-            self.decoders = PerView(mlp([width, *settings.hidden, f]) for f in shape.views)
-        joint =  settings.variant == "joint"
+        self.norms = PerView(
+            (BatchNorm(width) if settings.x_bn else nn.Identity()) for _ in shape.views
+        )
+        joint = settings.variant == "joint"
         self.fuser = settings.fuser.build(shape if joint else replace(shape, views=(width, width)))
         self.graphs = settings.graph and ViewGraphs(settings.graph.build(), views)
         weighting = partial(resemblance, shared_rows=settings.compare_on == "shared_rows")
@@ -104,7 +106,11 @@ class Dmhnf(GradientModel):
             self.layers[0].theta = nn.Identity()
         self.head = nn.Sequential(Dropout(settings.x_head), LabelHead(width, shape))
         voting = self.graphs and settings.vote
-        self.vote = LabelVote(self.graphs.layer(0, views, weighting)) if voting else None
+        self.vote = NeighbourVote(self.graphs.layer(0, views, weighting)) if voting else None
+        self.label_vote = LabelSetVote(settings.label_temperature) if settings.label_vote else None
+
+    def prepare(self, fitting: Fitting) -> None:
+        self._transductive = fitting.context.unlabelled is not None
 
     def forward(self, batch: Batch) -> Outputs:
         codes = self.norms(self.encoders(batch.views))
@@ -116,9 +122,18 @@ class Dmhnf(GradientModel):
         else:
             z = self._view_by_view(views, batch)
         logits = self.head(z)
-        if self.vote and not self.training:
-            logits = torch.lerp(logits.sigmoid(), self.vote(batch), self.settings.vote).logit(1e-7)
-        return {"reconstructions": self.decoders(codes) if self.settings.x_rec and self.training else None, "view_embeddings": views, "embedding": z, "logits": logits}
+        # An inductive fit passes its training rows through only to refresh the graph layers.
+        if not self.training and (not batch.fitted or self._transductive):
+            logits = self._with_votes(logits, batch)
+        return {"view_embeddings": views, "embedding": z, "logits": logits}
+
+    def _with_votes(self, logits: Tensor, batch: Batch) -> Tensor:
+        p = logits.sigmoid()
+        if self.vote:
+            p = p.lerp(self.vote(batch), self.settings.vote)
+        if self.label_vote:
+            p = p.lerp(self.label_vote(p), self.settings.label_vote)
+        return p.logit(1e-7) if self.vote or self.label_vote else logits
 
     def _view_by_view(self, views: Tensor, batch: Batch) -> Tensor:
         z, seen = torch.zeros_like(views[:, 0]), torch.zeros_like(batch.present[:, 0])

@@ -1,36 +1,76 @@
-"""The label space as one more view of the fused hypergraph."""
+"""At prediction, the training labels vote: first by a row's neighbours, then by its label set."""
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from mvplatform import Batch, Fitting, Part
 from mvplatform.nn import GraphLayer
 
+MAX_LABEL_SETS = 4096
 _PRIOR_WEIGHT = 0.02
 
 
-class LabelVote(Part):
-    """S (W * Y) / S W: the (B, n) label rates around each row, shrunk a little to the overall ones.
+class Vote(Part):
+    """A weighted mean of the training targets Y, which the noise filters may have cleaned.
 
-    Y and its weights W are the training targets, which the noise filters may have cleaned.
+    An entry counts by its weight W, and the mean is shrunk a little to the overall rates.
     """
 
     rates: Tensor
-
-    def __init__(self, smooth: GraphLayer) -> None:
-        super().__init__()
-        self.smooth = smooth
 
     def begin_epoch(self, epoch: int, fitting: Fitting) -> None:
         if epoch == 0 and fitting.targets:
             values, weights = fitting.targets
             self.keep(rates=fitting.targets.rates)
-            self.smooth.keep(fitted_input=torch.cat([values * weights, weights], 1))
+            self.collect(values * weights, weights)
+
+    def collect(self, positive: Tensor, cast: Tensor) -> None:
+        raise NotImplementedError
+
+    def count(self, positive: Tensor, cast: Tensor) -> Tensor:
+        return (positive + _PRIOR_WEIGHT * self.rates) / (cast + _PRIOR_WEIGHT)
+
+
+class NeighbourVote(Vote):
+    """S (W * Y) / S W: the (B, n) label rates around each row on the fused hypergraph."""
+
+    def __init__(self, smooth: GraphLayer) -> None:
+        super().__init__()
+        self.smooth = smooth
+
+    def collect(self, positive: Tensor, cast: Tensor) -> None:
+        self.smooth.keep(fitted_input=torch.cat([positive, cast], 1))
 
     def forward(self, batch: Batch) -> Tensor:
         if self not in batch.memo:
             ballots = self.smooth.fitted_input
             own = ballots if batch.fitted else ballots.new_zeros(len(batch), ballots.shape[1])
-            positive, cast = self.smooth(own, batch).chunk(2, 1)
-            batch.memo[self] = (positive + _PRIOR_WEIGHT * self.rates) / (cast + _PRIOR_WEIGHT)
+            batch.memo[self] = self.count(*self.smooth(own, batch).chunk(2, 1))
         return batch.memo[self]
+
+
+class LabelSetVote(Vote):
+    """A row's prediction p spawns a hyperedge of the training rows whose label sets resemble it.
+
+    Row j's membership is softmax_j( cos(p - rates, Y_j - rates) / temperature ). That links rows
+    which share no view, and completes a prediction with the labels that go with it.
+    """
+
+    ballots: Tensor
+
+    def __init__(self, temperature: float) -> None:
+        super().__init__()
+        self.temperature = temperature
+
+    def collect(self, positive: Tensor, cast: Tensor) -> None:
+        voters = cast.any(1).nonzero()[:, 0]
+        voters = voters[torch.randperm(len(voters), device=voters.device)[:MAX_LABEL_SETS]]
+        self.keep(ballots=torch.stack([positive[voters], cast[voters]]))
+
+    def forward(self, p: Tensor) -> Tensor:
+        positive, cast = self.ballots
+        label_sets = functional.normalize(positive - cast * self.rates) / self.temperature
+        asked = functional.normalize(p - self.rates).split(MAX_LABEL_SETS)
+        votes = [(block @ label_sets.T).softmax(1) @ self.ballots for block in asked]
+        return self.count(*torch.cat(votes, 1))
