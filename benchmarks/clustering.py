@@ -11,7 +11,6 @@ import mvplatform
 
 FILES = {"scene15": "Scene-15.mat", "mnist_usps": "MNIST_USPS.mat", "landuse21": "LandUse-21.mat"}
 RATE = "corruptors.missing_views.rate"
-VIEWS = {"two views": [0, 1], "three views": [0, 1, 2]}
 ABLATIONS = {
     "no consistency losses": {"model.consistency": False},
     "MLP for Transformer": {"model.interaction.attention": False},
@@ -36,29 +35,20 @@ def recipes(*names: str) -> list[Case]:
     return [Case(f"`{name}`", name) for name in names]
 
 
-def variant(label: str, changes: dict[str, Any]) -> Case:
-    return Case(label, "slcce_scene15", 3, changes)
+def three_views(label: str, changes: dict[str, Any]) -> Case:
+    return Case(label, "slcce_scene15", 3, {"select_views": None} | changes)
 
 
 CASES = {
-    "goals": recipes(
-        "slcce_scene15", "slcce_mnist_usps", "completer_scene15", "completer_scene15_fast"
-    ),
-    "others": recipes(
-        "slcce_scene15_paper", "slcce_handwritten", "completer_handwritten", "completer_landuse21"
-    ),
-    "rates": [
-        variant(f"{name}, rate {rate}", {"select_views": views, RATE: rate})
-        for name, views in VIEWS.items()
-        for rate in (0.1, 0.3, 0.5, 0.7)
-    ],
-    "ablations": [
-        variant(f"{name}, {ablation}", {"select_views": views, RATE: 0.7} | switch)
-        for name, views in VIEWS.items()
-        for ablation, switch in ABLATIONS.items()
-    ],
-    "bank": [variant("64 donors", {"model.imputation.donors": 64})],
+    "slcce": recipes("slcce_scene15", "slcce_mnist_usps"),
+    "completer": recipes("completer_scene15"),
+    "fast": recipes("completer_scene15_fast"),
+    "handwritten": recipes("slcce_handwritten", "completer_handwritten"),
+    "paper": recipes("slcce_scene15_paper"),
+    "rates": [three_views(f"Rate {rate}", {RATE: rate}) for rate in (0.1, 0.3, 0.5, 0.7)],
+    "ablations": [three_views(name, {RATE: 0.7} | switch) for name, switch in ABLATIONS.items()],
 }
+TIMED = recipes("slcce_scene15", "completer_scene15_fast", "completer_scene15")
 
 
 def scores(cases: list[Case], folder: Path) -> None:
@@ -75,7 +65,7 @@ def scores(cases: list[Case], folder: Path) -> None:
 
 def time(folder: Path) -> None:
     def rows() -> Iterator[list[str]]:
-        for case in CASES["goals"]:
+        for case in TIMED:
             _, units = common.timed_run(case.recipe, **case.options(folder) | {"seeds": [5]})
             yield [case.label, f"{units:.0f}"]
 
