@@ -1,6 +1,10 @@
 """What the benchmark scripts share: the unit of time, timed runs, tables and the command line."""
 
 import argparse
+import json
+import os
+import subprocess
+import sys
 import tempfile
 import time
 import timeit
@@ -15,6 +19,8 @@ import torch
 import yaml
 
 import mvplatform
+
+MVP = [sys.executable, "-m", "mvplatform"]
 
 
 def unit() -> float:
@@ -46,6 +52,19 @@ def timed_run(recipe: Any, **options: Any) -> tuple[mvplatform.Result, float]:
     with tempfile.TemporaryDirectory() as folder, timed() as timing:
         result = mvplatform.run(recipe, out=Path(folder, "run"), device="cpu", **options)
     return result, result.summary["seconds"]["total"]["mean"] / timing.unit
+
+
+def measured_command(folder: str, *arguments: str) -> tuple[dict[str, Any], float]:
+    """`mvp run` of seed 0 as a process in this folder: its summary, and its peak memory in GB."""
+    # A child's peak counts its parent's memory at the fork, so a small process starts it.
+    watch = (
+        "import resource as r, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+        "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command = [sys.executable, "-c", watch, *MVP, "run", *arguments, "--seeds=0", "--out=out"]
+    peak = subprocess.check_output(command, cwd=folder, env=os.environ | {"MVP_DATA_DIR": folder})
+    return json.loads(Path(folder, "out/result.json").read_bytes()), int(peak) * 1024 / 1e9
 
 
 def corel5k(folder: Path) -> dict[str, Any]:

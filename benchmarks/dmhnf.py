@@ -1,16 +1,12 @@
 """DMHNF on Corel5k: its scores and time, its ablations, and label noise against the baselines."""
 
-import json
-import os
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import corel5k, main, spread, table, timed, timed_run
+from common import corel5k, main, measured_command, spread, table, timed, timed_run
 
 import mvplatform
 
@@ -29,6 +25,8 @@ VARIANTS = {
     "`dmhnf_corel5k_paper`": ("dmhnf_corel5k_paper", {}),
 }
 ABLATIONS = {
+    "no neighbour vote": {"model.vote": 0.0},
+    "no label-set vote": {"model.label_vote": 0.0},
     "ordinary graphs": {"model.graph": "knn_graph"},
     "no noise filter": {f"{FILTER}.filters": "none"},
     "one noise filter": {f"{FILTER}.filters": "shared"},
@@ -38,13 +36,13 @@ ABLATIONS = {
     },
 }
 TRANSFORMS = ["hellinger", {"use": "pca", "dims": 256, "whiten": 0.5}, "normalize"]
-# Under each reading of the noise, every method chooses among as many trials on one fold.
-VOTES = [{"model.vote": 0.0}, {"model.vote": 0.25}]
+# Under each reading of the noise, every method chooses among three trials on fold 0.
+VOTES = [{"model.vote": share} for share in (0.0, 0.25, 0.5)]
 CONTENDERS = {
     "DMHNF": ("dmhnf_corel5k", VOTES),
     "DMHNF with no filter": ("dmhnf_corel5k", [{f"{FILTER}.filters": "none"} | v for v in VOTES]),
-    "DICNet, narrow": ("dicnet_corel5k_fast", [{"model.train.lr": lr} for lr in (1e-3, 4e-3)]),
-    "iMVWL": ("imvwl_corel5k", [{"model.ridge": ridge} for ridge in (1.0, 4.0)]),
+    "DICNet, narrow": ("dicnet_corel5k_fast", [{"model.train.lr": r} for r in (1e-3, 4e-3, 1e-2)]),
+    "iMVWL": ("imvwl_corel5k", [{"model.ridge": ridge} for ridge in (0.25, 1.0, 4.0)]),
 }
 ESPGAME_VIEWS = {
     "DenseHue.hvecs": 100,
@@ -129,7 +127,8 @@ def _rates(runs: list[mvplatform.Trial]) -> str:
         np.mean([[run.diagnostics[key] for key in keys] for run in runs], 0),
         runs[0].record["rates"]["label_noise"],
     )
-    return f"{found[0]:.4f}, {found[1]:.2f} (injected: {real['flipped_negatives']:.4f}, {real['removed_positives']:.2f})"
+    injected = f"{real['flipped_negatives']:.4f}, {real['removed_positives']:.2f}"
+    return f"{found[0]:.4f}, {found[1]:.2f} (injected: {injected})"
 
 
 def espgame(_: Path) -> None:
@@ -137,28 +136,13 @@ def espgame(_: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         _write_lear(Path(scratch, "espgame"))
         settings = ["--set=model.train.epochs=100", "--set=model.train.patience=null"]
-        command = [
-            sys.executable,
-            "-m",
-            "mvplatform",
-            "run",
-            "dmhnf_espgame",
-            "--seeds=0",
-            "--out=out",
-            *settings,
-        ]
         with timed() as timing:
-            environment = os.environ | {"MVP_DATA_DIR": scratch}
-            process = subprocess.Popen(
-                command, cwd=scratch, env=environment, stdout=subprocess.DEVNULL
-            )
-            usage = os.wait4(process.pid, 0)[2]
-        summary = json.loads(Path(scratch, "out/result.json").read_text())
+            summary, peak = measured_command(scratch, "dmhnf_espgame", *settings)
     row = [
         summary["device"],
         f"{timing.units:.0f}",
         f"{summary['seconds']['total']['mean']:.1f}",
-        f"{usage.ru_maxrss * 1024 / 1e9:.2f}",
+        f"{peak:.2f}",
     ]
     table(["Device", "Units, whole command", "Seconds for the seed", "Peak GB"], [row])
 

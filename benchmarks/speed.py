@@ -11,12 +11,10 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from common import corel5k, main, table, timed
+from common import MVP, corel5k, main, table, timed
 
 import mvplatform
 from mvplatform.testing import toy_data
-
-MVP = [sys.executable, "-m", "mvplatform"]
 
 
 def best(action: Callable[[], object], runs: int = 3) -> float:

@@ -41,7 +41,8 @@ def commands() -> Iterator[str]:
     context = click.Context(cli, info_name="mvp", terminal_width=90)
     for name in cli.list_commands(context):
         command = cli.get_command(context, name)
-        yield f"## mvp {name}\n\n```text\n{command.get_help(click.Context(command, context, name))}\n```"
+        usage = command.get_help(click.Context(command, context, name))
+        yield f"## mvp {name}\n\n```text\n{usage}\n```"
 
 
 def components() -> Iterator[str]:
@@ -55,7 +56,8 @@ def components() -> Iterator[str]:
 
 
 def recipes() -> Iterator[str]:
-    yield "# Shipped recipes\n\n`mvp list recipes NAME` prints one. Every recipe takes these keys, and also `transforms`, `extends` and `grid`."
+    yield "# Shipped recipes\n\n`mvp list recipes NAME` prints one."
+    yield "Every recipe takes these keys, and also `transforms`, `extends` and `grid`."
     yield _settings(Recipe)
     listed = reference.entries(installed(), "recipes")
     yield _table(

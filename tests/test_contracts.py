@@ -35,7 +35,7 @@ FEATURE_BLIND = {
     "runs_transductively",
     "agrees_across_devices",
 }
-# These need a user's file or a download. tests/data and test_external.py bring those.
+# These need a user's file or a download. tests/data and test_tasks.py bring those.
 NEED_FILES = {"file", "external"}
 
 

@@ -86,7 +86,8 @@ def test_the_mixture_is_the_normalised_fused_walk(fitted):
     half = np.sqrt(pi)[:, None] * walk / np.sqrt(pi)
     smooth = model.smooth.train()(torch.eye(24), Batch.of(train, fitted=True)).numpy()
     np.testing.assert_allclose(smooth, (half + half.T) / 2, atol=1e-6)
-    assert np.linalg.eigvalsh(smooth)[[0, -1]].clip(0) == pytest.approx([0, 1], abs=0.02)
+    lowest, *_, highest = np.linalg.eigvalsh(smooth)
+    assert lowest > -1e-6 and highest == pytest.approx(1)
 
 
 def test_a_new_row_joins_its_neighbours_hyperedges_and_spawns_one(fitted):
@@ -103,10 +104,14 @@ def test_a_new_row_joins_its_neighbours_hyperedges_and_spawns_one(fitted):
             hs, new.take(np.array([row])).views, model.graphs.graphs, strict=True
         ):
             if len(view.rows):
-                near = held.builder.link(held.points, torch.tensor(view.values)).indices
-                edges = [np.flatnonzero(h[:, j]) for j in near] + [held.rows.numpy()[near]]
-                joined += [(1 / 3 / h.sum(), members) for members in edges]
+                near = held.builder.link(held.points, torch.tensor(view.values)).toarray()[0]
+                spawned = np.zeros(len(train))
+                spawned[held.rows] = near
+                # Each hyperedge: the new row's weight in it, and the fitted rows' weights.
+                edges = [*((near[j], h[:, j]) for j in np.flatnonzero(near)), (1, spawned)]
+                joined += [(own / 3 / h.sum(), np.r_[members, own]) for own, members in edges]
         root = np.sqrt(sum(share for share, _ in joined))
-        expected.append(sum(s * np.vstack([v[m], u[row] / root]).mean(0) for s, m in joined) / root)
+        every = np.vstack([v, u[row] / root])
+        expected.append(sum(s * np.average(every, 0, weights) for s, weights in joined) / root)
     smoothed = model.smooth.eval()(torch.tensor(u).float(), Batch.of(new))
     np.testing.assert_allclose(smoothed, expected, atol=1e-5)

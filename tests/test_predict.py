@@ -1,7 +1,6 @@
 """Saved models on new rows, from the command and from Python."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,6 @@ from mvplatform import UserError
 from mvplatform.testing import toy_data
 
 MODEL = "{use: network, width: 8, graph: knn_graph, train: {epochs: 10, lr: 0.05}}"
-FIXTURES = Path(__file__).with_name("formats")
 
 
 def read(path):
@@ -21,7 +19,7 @@ def read(path):
 
 @pytest.fixture
 def tables(folder):
-    """A folder of tables, with a text column, blanks, and ids and labels that look like formulas."""
+    """Tables with a text column, blanks, and ids and labels that look like formulas."""
     data, rng = toy_data(missing=0, views=[3, 2]), np.random.default_rng(0)
     ids = pd.Index(["=1+1", *(f"s{number}" for number in range(1, 120))], name="id")
     frames = {

@@ -44,7 +44,8 @@ def test_all_errors_come_together_with_place_value_and_choices(mvp, folder):
         "base.yaml, line 2: split.train: got 7",
         "r.yaml, line 3: corruptors.missing_views.scheme: got 'per_row'; should be 'per_view' or",
         "r.yaml, line 4: transforms.pca.dims: got 'no'",
-        "line 7: model.fuser: 'masked_meen' is not among the installed fusers. Did you mean 'masked_mean'?",
+        "line 7: model.fuser: 'masked_meen' is not among the installed fusers.",
+        "Did you mean 'masked_mean'?",
         "line 8: model.train.epoch: no such key. Did you mean 'epochs'?",
         "--set model.dropout",
     ):
@@ -80,7 +81,12 @@ def test_set_reaches_defaults_and_list_items(mvp):
     recipe = checked(
         mvp, "protocol_yeast", "--set", "model=dmhnf", *(f"--set={c}" for c in changes)
     )
-    assert recipe["model"]["graph"] == {"use": "knn_hypergraph", "k": 5, "threshold": 0.1}
+    assert recipe["model"]["graph"] == {
+        "use": "knn_hypergraph",
+        "k": 5,
+        "temperature": 0.1,
+        "threshold": 0.1,
+    }
     assert [loss["weight"] for loss in recipe["model"]["losses"]][::2] == [1, 2]
     assert recipe["transforms"][1] == {"use": "pca", "views": None, "dims": 7, "whiten": 0.5}
     assert recipe["corruptors"] == [{"use": "missing_views", "rate": 0.1, "scheme": "per_sample"}]

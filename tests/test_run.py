@@ -87,14 +87,15 @@ def test_a_folder_in_use_or_of_other_files_is_refused(mvp, data, folder):
         assert "in use" in mvp("run", "r.yaml", "--out", "out", status=2).stderr
 
 
-def test_a_moved_working_folder_still_works(mvp, data, folder, monkeypatch):
+def test_a_moved_working_folder_still_works(mvp, spawn, data, folder, monkeypatch):
     (first := folder / "first").mkdir()
     for name in ("r.yaml", "data.npz"):
         shutil.move(name, first)
     monkeypatch.chdir(first)
     mvp("run", "r.yaml", "--out", "out")
     monkeypatch.chdir(first.rename(folder / "second"))
-    mvp("run", "out/recipe.yaml", "--out", "out", "--seeds", "0,1")
+    assert spawn("run", "out/recipe.yaml", "--out", "out", "--seeds", "0,1").wait() == 0
+    assert "network" in mvp("compare", "out").stdout
     mvp("predict", "out", "data.npz", "--out", "scores.csv")
     assert result()["seeds"] == [0, 1] and not first.exists()
     assert len(list(folder.glob("second/mlruns/*/artifacts/model/MLmodel"))) == 2

@@ -184,9 +184,8 @@ def test_kills_at_fifty_random_moments(mvp, spawn, study, folder, monkeypatch):
         # Count from the first report of a seed, so that kills land in the work, not in start-up.
         while "seed" not in (line := process.stdout.readline()) and line:
             pass
-        wait_for(
-            lambda: len(list(study.glob("*/seed-*"))) > len(finished) or process.poll() is not None
-        )
+        while len(list(study.glob("*/seed-*"))) == len(finished) and process.poll() is None:
+            time.sleep(0.01)
         time.sleep(rng.uniform(0, 0.15))
         process.kill()
         process.wait()
@@ -200,7 +199,7 @@ def test_kills_at_fifty_random_moments(mvp, spawn, study, folder, monkeypatch):
 
 @pytest.mark.slow
 def test_ray_repeats_the_seed_of_a_killed_worker(
-    mvp, spawn, study, folder, free_port, save_npz, tmp_path_factory
+    mvp, spawn, study, folder, free_port, save_npz, tmp_path_factory, monkeypatch
 ):
     pytest.importorskip("ray")
     data = [
@@ -209,13 +208,17 @@ def test_ray_repeats_the_seed_of_a_killed_worker(
         "--set=grid.model=[{use: network, train: {epochs: 300, patience: null}}]",
     ]
     mvp("run", "s.yaml", *data, "--out=serial")
-    options = f"--head --block --num-cpus=2 --port={free_port} --node-ip-address=127.0.0.1 --include-dashboard=false --disable-usage-stats"
-    environment = os.environ | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    options = f"--head --block --num-cpus=2 --port={free_port} --node-ip-address=127.0.0.1"
+    options += " --include-dashboard=false --disable-usage-stats"
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Keeps Ray on loopback.
+    # Without this file in its home, Ray's head asks the clouds' metadata addresses where it runs.
+    home = tmp_path_factory.mktemp("cluster")
+    (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
     # The cluster starts elsewhere, so its workers cannot read the driver's relative paths.
     head = subprocess.Popen(
         [sys.executable, "-m", "ray.scripts.scripts", "start", *options.split()],
-        cwd=tmp_path_factory.mktemp("cluster"),
-        env=environment,
+        cwd=home,
+        env=os.environ | {"HOME": str(home)},
         start_new_session=True,
     )
     try:

@@ -13,7 +13,8 @@ from mvplatform import Labels, Model, UserError, hookimpl
 from mvplatform.testing import toy_data
 
 NETWORK = {"use": "network", "width": 16, "train": {"epochs": 30, "lr": 0.02}}
-CLUSTER = "task: clustering\nmodel: {use: network, width: 8, losses: [reconstruction], train: {epochs: 40}}"
+CLUSTER = """task: clustering
+model: {use: network, width: 8, losses: [reconstruction], train: {epochs: 40}}"""
 
 
 def plugin(model):

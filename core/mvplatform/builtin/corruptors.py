@@ -15,8 +15,8 @@ Corrupted = tuple[Dataset, dict[str, float]]
 class MissingViews(Corruptor):
     """Hides views. Every sample keeps at least one.
 
-    `per_view`: each view loses floor(rate x its rows), as in the multi-label papers. With s complete
-    views the rate is at most 1 - 1/s.
+    `per_view`: each view loses floor(rate x its rows), as in the multi-label papers. With s
+    complete views the rate is at most 1 - 1/s.
 
     `per_sample`: floor(rate x samples) samples lose between 1 and s - 1 views, the number drawn
     uniformly, as in the clustering papers.
@@ -112,7 +112,7 @@ class MissingLabels(Corruptor):
         positives, negatives = _sides(data.labels)
         hidden = _choose(positives, _share(self.settings.rate, positives.sum(0)), rng)
         if data.labels.kind == "classes":
-            return self.masked(data, ~hidden.any(1, keepdims=True))
+            return self.masked(data, (hidden.sum(1) == 0)[:, None])
         hidden |= _choose(negatives, _share(self.settings.rate, negatives.sum(0)), rng)
         return self.masked(data, ~hidden)
 

@@ -78,7 +78,7 @@ class OneMinusRankingLoss(_Multilabel):
         r = outcome.derive(ranking)
         ends_a_tie = np.ones(r.sorted_scores.shape, dtype=bool)
         ends_a_tie[:, :-1] = r.sorted_scores[:, 1:] != r.sorted_scores[:, :-1]
-        starts = r.row * ends_a_tie.shape[1]
+        starts = r.row * outcome.scores.shape[1]
         cells, ends = starts + r.rank - 1, np.flatnonzero(ends_a_tie)
         last = ends[np.searchsorted(ends, cells)]
         as_high = last - starts + 1 - r.found[np.searchsorted(cells, last, "right") - 1]

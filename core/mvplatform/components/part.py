@@ -129,10 +129,10 @@ class Part(nn.Module):
         """Itself and every part inside it, outermost first."""
         return (module for module in self.modules() if isinstance(module, Part))
 
-    def _load_from_state_dict(self, state: Any, prefix: str, *args: Any, **kwargs: Any) -> None:
+    def _load_from_state_dict(self, state_dict: Any, prefix: str, *args: Any, **named: Any) -> None:
         # Kept tensors have sizes that only the fit knew, so a fresh part takes them as they are.
-        for key, tensor in state.items():
+        for key, tensor in state_dict.items():
             name = key.removeprefix(prefix)
             if key.startswith(prefix) and "." not in name and name not in self._parameters:
                 self.register_buffer(name, tensor)
-        super()._load_from_state_dict(state, prefix, *args, **kwargs)
+        super()._load_from_state_dict(state_dict, prefix, *args, **named)

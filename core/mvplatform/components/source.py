@@ -18,7 +18,7 @@ class Source(Component, ABC):
         """The data, or a `UserError` that says why it cannot be had."""
 
     def load_like(self, schema: Schema) -> Dataset:
-        """New rows for a model of this schema, which a reader may use to settle what is ambiguous."""
+        """New rows for a model of this schema, which may settle what is ambiguous."""
         return self.load()
 
     def locate(self, name: str) -> Path:

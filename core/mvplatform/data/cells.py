@@ -35,7 +35,8 @@ def refuse_blanks(view: View, ids: np.ndarray) -> None:
 def _first(view: View, ids: np.ndarray, bad: np.ndarray) -> str:
     at = int(bad.argmax())
     if view.is_sparse:
-        row, column = np.searchsorted(view.values.indptr, at, "right") - 1, view.values.indices[at]
+        row = int(np.searchsorted(view.values.indptr, at, "right")) - 1
+        column = view.values.indices[at]
     else:
         row, column = divmod(at, view.features)
     return f"View {view.name!r}, row {ids[view.rows[row]]}, column {view.column(column)}"

@@ -165,7 +165,7 @@ class Dataset:
 
 
 def _row_major(block: np.ndarray) -> np.ndarray:
-    """As float32. Columns stored apart, as in .mat files, are copied in tiles that fit the cache."""
+    """As float32. Columns stored apart, as in .mat files, are copied in cache-sized tiles."""
     if block.strides[1] <= block.strides[0]:
         return np.ascontiguousarray(block, np.float32)
     copy = np.empty(block.shape, np.float32)

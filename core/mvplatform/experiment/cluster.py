@@ -1,5 +1,6 @@
 """Seeds on a Ray cluster. Data goes out and results come back, so workers need no shared disk."""
 
+import logging
 import tempfile
 from concurrent import futures
 from pathlib import Path
@@ -27,7 +28,7 @@ class Cluster:
                 '--ray needs Ray. In a clone of mvplatform, run: pip install ".[ray]"'
             ) from None
         try:
-            ray.init(address, logging_level="ERROR", log_to_driver=False)
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
         except (ConnectionError, ValueError) as error:
             raise UserError(f"Cannot reach a Ray cluster at {address}: {error}") from None
         self._ray, resources = ray, ray.cluster_resources()

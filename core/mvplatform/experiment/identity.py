@@ -26,7 +26,7 @@ def identity_of(plan: Plan) -> dict[str, Any]:
     parts["the data's fingerprint"] = plan.data.fingerprint
     parts["the folds' fingerprint"] = plan.inputs.folds_fingerprint
     for spec in specs_in([plan.recipe.model, plan.recipe.corruptors, plan.recipe.metrics]):
-        parts[f"the source of {spec.use}"] = _source(spec.component)
+        parts[f"the source of {spec.use}"] = _source(spec.component)  # type: ignore[arg-type]
     return parts
 
 

@@ -62,7 +62,7 @@ def experiment_id(client: MlflowClient, name: str) -> str:
         path = database(tracking_uri())
         # Another process may create it first.
         with suppress(MlflowException):
-            client.create_experiment(name, path and str(path.with_name("mlruns")))
+            client.create_experiment(name, str(path.with_name("mlruns")) if path else None)
     experiment = client.get_experiment_by_name(name)
     if experiment is None:
         raise UserError(f"MLflow could not create the experiment {name!r}.")

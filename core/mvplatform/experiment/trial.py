@@ -87,7 +87,9 @@ def run_trial(
     record = {
         "seed": seed,
         "metrics": plan.measure(scores, scored.labels),
-        "validation": plan.measure(validation_scores, rows.validation and rows.validation.labels),
+        "validation": plan.measure(validation_scores, rows.validation.labels)
+        if rows.validation
+        else {},
         "rows": {
             "train": len(rows.train),
             "validation": len(rows.validation or ()),

@@ -10,7 +10,7 @@ import traceback
 from collections.abc import Callable
 from concurrent import futures
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Protocol
 
 import torch
@@ -74,12 +74,12 @@ class Processes:
 
     def submit(self, plan: Plan, seed: int, log: Log) -> futures.Future[Files]:
         slot = next(at for at, job in enumerate(self._busy) if job is None or job.done())
-        job = (_run_local, plan.recipe, plan.data.fingerprint, seed, self._devices[slot])
+        job = partial(_run_local, plan.recipe, plan.data.fingerprint, seed, self._devices[slot])
         try:
-            future = self._pools[slot].submit(*job)
+            future = self._pools[slot].submit(job)
         except futures.BrokenExecutor:
             self._pools[slot] = self._new_pool()
-            future = self._pools[slot].submit(*job)
+            future = self._pools[slot].submit(job)
         self._busy[slot] = future
         return future
 

@@ -52,7 +52,8 @@ def _approximate(points: Tensor, k: int, queries: Tensor | None) -> tuple[Tensor
     asked = points if queries is None else queries
     stored = points.detach().float().numpy()
     cells = len(points) // _POINTS_PER_CELL
-    index = faiss.index_factory(points.shape[1], f"IVF{cells},Flat", faiss.METRIC_INNER_PRODUCT)
+    centres = faiss.IndexFlatIP(points.shape[1])
+    index = faiss.IndexIVFFlat(centres, centres.d, cells, faiss.METRIC_INNER_PRODUCT)
     index.cp.max_points_per_centroid, index.cp.niter, index.nprobe = 40, 5, _CELLS_SEARCHED
     index.train(stored)
     index.add(stored)

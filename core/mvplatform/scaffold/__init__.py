@@ -41,7 +41,8 @@ def _names(folder: Path, hook: str) -> dict[str, str]:
     class_name = name.title().replace("_", "")
     if not re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", name) or keyword.iskeyword(class_name):
         raise UserError(
-            f"{folder.name!r} is no name for a plugin. Use letters, digits and hyphens, a letter first."
+            f"{folder.name!r} is no name for a plugin. "
+            "Use letters, digits and hyphens, a letter first."
         )
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise UserError(f"{folder} exists already. Choose another name.")

@@ -66,7 +66,7 @@ class Subject:
         }
         model = merge(model, self.host)
         if issubclass(self.component, Loss):
-            return model | {"losses": [*model["losses"], self.use]}  # type: ignore[misc]
+            return model | {"losses": [*model["losses"], self.use]}
         return model | {"fuser" if kind == "fusers" else "graph": self.use}
 
     def data(self, **options: Any) -> Dataset:

@@ -13,6 +13,7 @@ from mvplatform_dmhnf.filters import Filter
 from mvplatform_dmhnf.hypergraph import resemblance
 from mvplatform_dmhnf.label_graphs import label_hypergraph, semantic_hypergraph
 
+CPU = torch.device("cpu")
 FILTER = "model.losses.filtered_bce"
 SMALL = {
     "model": {
@@ -35,17 +36,45 @@ def walk(incidence):
     )
 
 
+@pytest.mark.parametrize("temperature", [None, 0.5])
 @pytest.mark.parametrize("k", [None, 2])
-def test_hyperedges_follow_equation_one(k):
+def test_hyperedges_follow_equation_one(k, temperature):
     points = torch.randn(7, 3, generator=torch.Generator().manual_seed(0))
     unit = torch.nn.functional.normalize(points - points.mean(0))
     expected = np.eye(7)
     for i in range(7):
         theta = {j: float(unit[i] @ unit[j]) for j in range(7) if j != i}
-        passing = [j for j in theta if theta[j] >= 0.1 * np.mean(list(theta.values()))]
-        expected[i, sorted(passing, key=theta.get, reverse=True)[:k]] = 1
-    builder = resolve(GraphBuilder, {"use": "knn_hypergraph", "k": k}).build()
-    assert np.array_equal(builder.build(points).links.toarray(), expected)
+        closest = sorted(theta, key=theta.get, reverse=True)[:k]
+        for j in (j for j in closest if theta[j] >= 0.1 * np.mean(list(theta.values()))):
+            expected[i, j] = 1
+            if temperature:
+                expected[i, j] /= sum(np.exp((theta[o] - theta[j]) / temperature) for o in closest)
+    settings = {"use": "knn_hypergraph", "k": k, "temperature": temperature}
+    links = resolve(GraphBuilder, settings).build().build(points).links
+    np.testing.assert_allclose(links.toarray(), expected, atol=1e-6)
+
+
+def test_both_votes_against_dense_matrices():
+    data = toy_data(rows=40)
+    plan = mvplatform.plan_for(SMALL, data=data, set={f"{FILTER}.filters": "none"})
+    train = data.take(np.arange(30))
+    known = np.random.default_rng(0).random((30, 4)) < 0.7
+    pipeline = plan.fit(replace(train, labels=replace(train.labels, known=known)), 0, CPU)
+    model, new = pipeline.model, data.take(np.arange(30, 40))
+    w = torch.tensor(known).float()
+    y = torch.tensor(train.labels.values) * w
+    rates = (y.sum(0) + 0.5) / (w.sum(0) + 1)
+
+    def mean(membership):
+        return (membership @ y + 0.02 * rates) / (membership @ w + 0.02)
+
+    batch = Batch.of(pipeline.transform(new))
+    p = model.head(model.evaluate(batch)["embedding"]).sigmoid().detach()
+    p = p.lerp(mean(model.vote.smooth._attached(batch)[0](torch.eye(30))), model.settings.vote)
+    cosines = torch.cosine_similarity((p - rates)[:, None], y - w * rates, 2)
+    membership = (cosines / model.settings.label_temperature).exp() * w.any(1)
+    p = p.lerp(mean(membership / membership.sum(1, keepdim=True)), model.settings.label_vote)
+    np.testing.assert_allclose(pipeline.predict(new), p, atol=1e-5)
 
 
 def test_the_uncapped_rule_is_refused_on_large_views():
@@ -166,8 +195,12 @@ def test_the_filters_find_the_injected_rates_and_clean_the_labels(positives, neg
         {"model.graph.k": 2},
         {"model.variant": "view_by_view"},
         {"model.layers": 2},
+        {"model.batch_norm": False},
         {"model.retain": 0.0},
         {"model.vote": 0.0},
+        {"model.label_vote": 0.0},
+        {"model.label_temperature": 1.0},
+        {"model.graph.temperature": None},
         {"model.compare_on": "all_rows"},
         {"transductive": True},
         {f"{FILTER}.filters": "none"},

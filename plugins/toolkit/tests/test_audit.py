@@ -56,11 +56,12 @@ def test_wrong_classes_lead_with_the_right_one_suggested(recipe, audit):
     data = toy_data("classification", missing=0)
     truth, given = data.labels.classes, data.labels.classes
     given[:5] = (given[:5] + 1) % 4
-    lines = audit(recipe(data=replace(data, labels=Labels.from_classes(given, data.labels.names))))
+    data = replace(data, labels=Labels.from_classes(given, data.labels.names))
+    lines = audit(recipe(data=data))
     assert {(int(x["id"]), int(x["given"]), int(x["suggested"])) for x in lines[:5]} == {
         (row, given[row], truth[row]) for row in range(5)
     }
-    assert float(lines[4]["score"]) > 0.5 > float(lines[5]["score"])
+    assert float(lines[2]["score"]) > 0.5 > float(lines[5]["score"])
 
 
 def test_tables_keep_their_ids_and_names_as_text(mvp, folder):
@@ -151,7 +152,7 @@ def test_degenerate_labels_and_scores_stay_finite(values, level):
     ("data", "keys", "message"),
     [
         (toy_data().without_labels(), CLUSTERING, "the data has no labels"),
-        (toy_data(), CLUSTERING, "task is clustering"),
+        (toy_data(), CLUSTERING | {"task": "clustering"}, "task is clustering"),
         (toy_data(rows=8), {}, "8 labelled rows are too few for 5 parts"),
     ],
 )

@@ -93,7 +93,7 @@ def test_a_failed_trial_stops_no_other(recipe, mvp):
     ("arguments", "message"),
     [
         (
-            ["--set", "model.losses=[reconstruction]", "--set", "task=clustering"],
+            ["--set", "model.losses=[reconstruction]", "--set=task=clustering", "--set=clusters=2"],
             "Clustering cannot be tuned",
         ),
         (["--set", "split.validation=0"], "no validation rows"),

@@ -86,7 +86,7 @@ class Completer(GradientModel):
         return outputs | {"embedding": embedding, "logits": self.head(embedding)}
 
     def trains_on(self, observed: np.ndarray) -> np.ndarray:
-        return observed.sum(1) > 1 if self.settings.scheme == "pairwise" else observed.all(1)
+        return observed.sum(1) >= (2 if self.settings.scheme == "pairwise" else observed.shape[1])
 
     def prepare(self, fitting: Fitting) -> None:
         scheme = self.settings.scheme

@@ -22,7 +22,7 @@ from mvplatform import (
     Transform,
     default,
 )
-from mvplatform.nn import BatchNorm, Dropout, LabelHead, PerView, ViewGraphs, mlp
+from mvplatform.nn import BatchNorm, Dropout, GraphLayer, LabelHead, PerView, ViewGraphs, mlp
 from mvplatform_dmhnf.hypergraph import resemblance
 from mvplatform_dmhnf.vote import LabelSetVote, NeighbourVote
 
@@ -30,12 +30,13 @@ from mvplatform_dmhnf.vote import LabelSetVote, NeighbourVote
 class Dmhnf(GradientModel):
     """A hypergraph network for missing views and noisy labels (DMHNF, IJCAI 2025), reconstructed.
 
-        E_q = ReLU(MLP_q(X_q))                                     (B, s, h)
+        E_q = ReLU(BatchNorm(MLP_q(X_q)))                          (B, s, h)
         Z   = ReLU( ((1 - retain) S U + retain U) Theta )          (B, h)
         p   = sigmoid(Linear(Z))                                   (B, n)
 
-    A prediction mixes p with the `vote` of the training labels around the row. S is the fused walk on the views' hypergraphs. In the `joint` variant U fuses all E_q. In
+    S is the fused walk on the views' hypergraphs. In the `joint` variant U fuses all E_q. In
     `view_by_view`, layer q fuses the last layer's Z with E_q, and its S fuses hypergraphs 1 to q.
+    A prediction then mixes p with two votes of the training labels.
     """
 
     name = "dmhnf"
@@ -50,6 +51,7 @@ class Dmhnf(GradientModel):
         layers: PositiveInt = Field(1, description="Hypergraph layers of the joint variant.")
         hidden: list[PositiveInt] = Field([], description="The widths inside each encoder.")
         width: PositiveInt = Field(256, description="The width h.")
+        batch_norm: bool = Field(True, description="Whether each E_q is batch-normalised.")
         input_dropout: float = Field(0.2, ge=0, lt=1, description="Dropout on the features.")
         dropout: float = Field(0.4, ge=0, lt=1, description="Dropout on hidden layers.")
         graph: Spec[GraphBuilder] | None = default(
@@ -73,48 +75,44 @@ class Dmhnf(GradientModel):
             "The terms of the objective.",
         )
         train: Training = default(
-            {"epochs": 120, "lr": 5e-3, "weight_decay": 0.05, "patience": 24, "validate_every": 3},
+            {
+                "epochs": 100,
+                "lr": 1e-2,
+                "schedule": "cosine",
+                "weight_decay": 0.05,
+                "patience": 45,
+                "validate_every": 3,
+            },
             "The optimiser.",
         )
-        x_bn: bool = False
-        x_act: bool = True
-        x_theta: bool = True
-        x_head: float = 0.4
 
     def __init__(self, settings: Settings, shape: Shape) -> None:
         shape = replace(shape, width=settings.width)
         super().__init__(settings, shape)
         views, width = len(shape.views), settings.width
-        self.encoders = PerView(
-            mlp(
-                [features, *settings.hidden, width], False, settings.dropout, settings.input_dropout
-            )
-            for features in shape.views
-        )
-        self.norms = PerView(
-            (BatchNorm(width) if settings.x_bn else nn.Identity()) for _ in shape.views
-        )
+        self.encoders = PerView(_encoder(features, settings) for features in shape.views)
         joint = settings.variant == "joint"
         self.fuser = settings.fuser.build(shape if joint else replace(shape, views=(width, width)))
-        self.graphs = settings.graph and ViewGraphs(settings.graph.build(), views)
+        self.graphs = ViewGraphs(settings.graph.build(), views) if settings.graph else None
         weighting = partial(resemblance, shared_rows=settings.compare_on == "shared_rows")
+
+        def smooth(retain: float, seen: int) -> GraphLayer | None:
+            return self.graphs.layer(retain, seen, weighting) if self.graphs else None
+
         self.layers = nn.ModuleList(
-            Convolution(self.graphs and self.graphs.layer(settings.retain, seen, weighting), width)
+            Convolution(smooth(settings.retain, seen), width)
             for seen in ([views] * settings.layers if joint else range(1, views + 1))
         )
-        if not settings.x_theta:
-            self.layers[0].theta = nn.Identity()
-        self.head = nn.Sequential(Dropout(settings.x_head), LabelHead(width, shape))
-        voting = self.graphs and settings.vote
-        self.vote = NeighbourVote(self.graphs.layer(0, views, weighting)) if voting else None
+        self.head = nn.Sequential(Dropout(settings.dropout), LabelHead(width, shape))
+        walk = smooth(0, views)
+        self.vote = NeighbourVote(walk) if walk and settings.vote else None
         self.label_vote = LabelSetVote(settings.label_temperature) if settings.label_vote else None
 
     def prepare(self, fitting: Fitting) -> None:
         self._transductive = fitting.context.unlabelled is not None
 
     def forward(self, batch: Batch) -> Outputs:
-        codes = self.norms(self.encoders(batch.views))
-        views = batch.spread([code.relu() if self.settings.x_act else code for code in codes])
+        views = self.encoders.encode(batch)
         if self.settings.variant == "joint":
             z = self.fuser(views, batch.present)
             for layer in self.layers:
@@ -142,6 +140,14 @@ class Dmhnf(GradientModel):
             seen = seen + present
             z = layer(u, batch) * seen.clamp_max(1)[:, None]
         return z
+
+
+def _encoder(features: int, settings: Dmhnf.Settings) -> nn.Module:
+    widths = [features, *settings.hidden, settings.width]
+    norm = BatchNorm(settings.width) if settings.batch_norm else nn.Identity()
+    return nn.Sequential(
+        mlp(widths, False, settings.dropout, settings.input_dropout), norm, nn.ReLU()
+    )
 
 
 class Convolution(nn.Module):

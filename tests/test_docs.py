@@ -1,0 +1,53 @@
+"""What the README and the manual tell a reader to type. test_install.py runs the tutorial."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from mvplatform import hookspecs
+from mvplatform.testing import direct, fitting
+
+ROOT = Path(__file__).parents[1]
+
+
+def blocks(page, language):
+    text = (ROOT / page).read_text("utf-8")
+    found = re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+    assert found
+    return found
+
+
+@pytest.mark.parametrize("page", ["docs/predict.md", "docs/contracts.md"])
+def test_python_examples_run(folder, page):
+    for block in blocks(page, "python"):
+        exec(block, {})
+    assert not list(folder.iterdir())
+
+
+def test_the_example_recipe_is_valid(mvp, folder):
+    (folder / "example.yaml").write_text(blocks("docs/recipes.md", "yaml")[0])
+    assert "espgame" in mvp("check", "example.yaml").stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", ["README.md", "docs/index.md"])
+def test_commands_run(mvp, folder, save_npz, page):
+    from mvplatform.testing import toy_data
+
+    save_npz(toy_data(), "my-data.npz")
+    save_npz(toy_data(rows=3).without_labels(), "new-rows.npz")
+    lines = [shlex.split(line, True) for block in blocks(page, "sh") for line in block.splitlines()]
+    # `mvp ui` never returns, and has a test of its own. CI calls the `make` targets.
+    commands = [line[1:] for line in lines if line[:1] == ["mvp"] and line[1] != "ui"]
+    assert len(commands) > 3
+    for command in commands:
+        assert mvp(*command).output
+
+
+def test_every_hook_and_check_is_in_the_manual():
+    names = [name for name in vars(hookspecs) if name.startswith("register_")]
+    names += [c.__name__ for group in (fitting.CHECKS, *direct.CHECKS.values()) for c in group]
+    manual = (ROOT / "docs/contracts.md").read_text("utf-8")
+    assert [name for name in names if f"`{name}`" not in manual] == []
