@@ -1,6 +1,7 @@
 """Fixtures for the tests of the core and of every plugin."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -56,6 +57,8 @@ def mvp(folder, _empty_store):
 def spawn(folder):
     """Starts the command as a process of its own, which is killed after the test."""
     started = []
+    # A shell's background job ignores SIGINT, and its children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def start(*arguments, **options):
         command = [sys.executable, "-m", "mvplatform", *map(str, arguments)]

@@ -84,12 +84,11 @@ def run_trial(
     validation_scores, scores = _scores(plan, pipeline, rows, test)
     scored = rows.test if test else rows.validation
     assert scored
+    validation_labels = rows.validation.labels if rows.validation else None
     record = {
         "seed": seed,
         "metrics": plan.measure(scores, scored.labels),
-        "validation": plan.measure(validation_scores, rows.validation.labels)
-        if rows.validation
-        else {},
+        "validation": plan.measure(validation_scores, validation_labels),
         "rows": {
             "train": len(rows.train),
             "validation": len(rows.validation or ()),
