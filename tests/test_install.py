@@ -1,4 +1,4 @@
-"""Each way to install, with real pip in a new environment outside the checkout, and the tutorial."""
+"""Each way to install, with real pip in a new environment elsewhere, and the tutorial."""
 
 import os
 import re

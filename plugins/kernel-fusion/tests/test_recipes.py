@@ -166,3 +166,11 @@ def test_tables_with_blanks_and_text_run_and_the_choices_are_printed(mvp, folder
         one.to_csv(folder / "tables" / f"{name}.csv", index_label="id")
     printed = mvp("run", "auto_classification", "--data", "tables").output
     assert all(word in printed for word in ("filled", "one-hot", "view blood", "bandwidth"))
+
+
+def test_labels_that_few_features_cannot_tell_stay_near_their_frequency():
+    rng = np.random.default_rng(0)
+    values = rng.random((800, 4)) < 0.3
+    views = (View(f"noise{n}", rng.random((800, n), np.float32), np.arange(800)) for n in (1, 2))
+    labels = Labels("multilabel", tuple("abcd"), values, np.ones_like(values))
+    assert fit("multilabel", Dataset(np.arange(800), tuple(views), labels)).scores.std() < 0.05

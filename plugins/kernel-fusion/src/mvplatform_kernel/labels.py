@@ -47,8 +47,8 @@ class KernelLabels(Fusion):
         p = Calibration(frequencies + Blend(S, g(S)))            (rows, labels)
 
     f_v regresses the labels on view v. g regresses them on the leave-one-out S of the training
-    rows, so it learns which labels go together, and links rows that share no view. No validation
-    row is read. Source: this project's own stacking of kernel ridge regressions.
+    rows, so it learns which labels go together, and links rows that share no view. It is dropped
+    if it harms the validation rows. Source: this project's own stacking of such regressions.
     """
 
     name = "kernel_ridge"
@@ -85,17 +85,37 @@ class KernelLabels(Fusion):
         ]
         scores = self.blend.fit(*self.spread(train, held_out), targets.values)
         self.record_weights(train)
-        if self.settings.second_stage:
+        if SECOND_STAGE in context.chosen if context.chosen else self.settings.second_stage:
             second = self._regress(self.second, SECOND_STAGE, scores, targets, context)
-            scores = self.stages.fit(*_side_by_side(scores, second), targets.values)
+            both = self.stages.fit(*_side_by_side(scores, second), targets.values)
             self.chosen[SECOND_STAGE]["weight"] = round(float(self.stages.influence[1]), 3)
+            if context.validation and self._second_stage_harms(context.validation):
+                del self.chosen[SECOND_STAGE]
+            else:
+                scores = both
         self.calibration.fit(self.frequencies + scores, labels, known)
 
     def predict(self, data: Dataset) -> np.ndarray:
         scores = self.fused(data)
-        if self.settings.second_stage:
-            scores = self.stages(*_side_by_side(scores, self.second(scores)))
+        if SECOND_STAGE in self.chosen:
+            scores = self._with_second_stage(scores)
         return self.calibration(self.frequencies + scores).cpu().numpy()
+
+    def _with_second_stage(self, scores: Tensor) -> Tensor:
+        return self.stages(*_side_by_side(scores, self.second(scores)))
+
+    def _second_stage_harms(self, rows: Dataset) -> bool:
+        """In few dimensions, a row's leave-one-out score betrays its label by how it differs from
+        its neighbours'. g then learns what no new row shows, which only fresh rows can tell.
+        """
+        assert rows.labels
+        labels, known = self.floats(rows.labels.values), self.floats(rows.labels.known)
+        first = self.fused(rows)
+        before, after = (
+            ((self.frequencies + scores - labels) * known).square().sum()
+            for scores in (first, self._with_second_stage(first))
+        )
+        return bool(after > before)
 
     def _regress(
         self, ridge: Ridge, name: str, values: Any, targets: Targets, context: Context
