@@ -60,3 +60,14 @@ def test_clone_and_grid_search():
     search.fit(Views(views), classes)
     assert search.best_estimator_.settings == {"model.dropout": 0.1, "model.train.lr": 0.05}
     assert search.best_score_ > 0.9
+
+
+def test_grid_search_takes_unknown_labels_and_scores_pair_them_by_name():
+    views, labels = arrays("multilabel")
+    labels[::4, 1] = np.nan
+    frame = pd.DataFrame(labels, columns=list("wxyz"))
+    search = GridSearchCV(
+        MultiViewMultilabel(NETWORK, random_state=None), {"model__width": [8]}, cv=2
+    )
+    search.fit(Views(views), frame)
+    assert search.score(views, frame) == pytest.approx(search.score(views, frame[list("zyxw")]))

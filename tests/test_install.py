@@ -49,7 +49,7 @@ def test_the_core_wheel_alone_and_then_with_one_plugin(shell):
 
 
 def test_everything_from_a_git_address_and_then_the_tutorial(shell):
-    shell(f"pip install -q 'mvplatform[all] @ git+{ROOT.as_uri()}'")
+    shell(f"pip install -q 'mvplatform[all] @ git+file://localhost{ROOT}'")
     assert "kernel_clustering on handwritten" in shell("mvp run auto_clustering")
     script = []
     for language, title, text in BLOCK.findall((ROOT / "docs/tutorial.md").read_text("utf-8")):

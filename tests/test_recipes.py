@@ -206,3 +206,7 @@ def test_list_describes_components(mvp):
     detail = mvp("list", "models", "network").stdout
     assert "train.lr: 0.005" in detail and "fuser: {use: masked_mean}" in detail
     assert "Did you mean 'network'" in mvp("list", "models", "netwrok", status=2).stderr
+
+
+def test_naming_the_same_component_again_keeps_its_settings(mvp):
+    assert checked(mvp, "dmhnf_corel5k_paper", "--set=model=dmhnf")["model"]["vote"] == 0

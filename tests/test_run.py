@@ -180,3 +180,30 @@ def test_python_writes_nothing_unless_asked(folder):
     assert not list(folder.iterdir())
     assert mvplatform.run("quickstart", set={"model": "prior"}, out="out").metrics == first.metrics
     assert [path.name for path in folder.iterdir()] == ["out"]
+
+
+def test_a_command_reports_the_seeds_that_it_asked_for_and_mends_the_folder(data, folder):
+    both = mvplatform.run("r.yaml", seeds=[0, 1], out="out").metrics["ap"]["values"]
+    (folder / "out/result.json").write_text("")
+    assert mvplatform.run("r.yaml", seeds=[1], out="out").metrics["ap"]["values"] == both[1:]
+    assert result()["metrics"]["ap"]["values"] == both
+    (folder / "out/seed-0/result.json").unlink()
+    assert mvplatform.run("r.yaml", seeds=[0], out="out").metrics["ap"]["values"] == both[:1]
+
+
+def test_folds_of_selected_views_fit_their_recipe(mvp, data):
+    options = ["run", "r.yaml", "--set=select_views=[2, 0]"]
+    mvp(*options, "--export-folds=folds.mat")
+    mvp(*options, "--out=drawn")
+    mvp(*options, "--out=read", "--folds=folds.mat")
+    assert result("drawn")["metrics"] == result("read")["metrics"]
+
+
+def test_the_advice_on_blanks_keeps_the_models_own_transforms(mvp, data, save_npz):
+    data.views[0].values[3, 1] = np.nan
+    save_npz(data)
+    advice = mvp("run", "r.yaml", "--set=model=dmhnf", status=2).stderr.split("--set ")[1]
+    assert advice.startswith("'transforms=[impute, standardize, {")
+    mvp("check", "r.yaml", "--set", advice.strip("'\n"))
+    member = "{use: network, transforms: [impute], train: {epochs: 1}}"
+    mvp("run", "r.yaml", f"--set=model={{use: ensemble, members: [prior, {member}]}}")

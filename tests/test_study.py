@@ -1,6 +1,7 @@
 import json
 import os
 import random
+import secrets
 import signal
 import subprocess
 import sys
@@ -90,13 +91,35 @@ def test_one_failing_cell_stops_no_other(mvp, study):
         (f"grid={{a: {list(range(100))}, b: {list(range(100))}}}", "40,000 cells"),
         ("grid.seeds=[1]", "no axis"),
         ("grid.transductive=true", "should be a list"),
+        ("corruptors.missing_views.rate=0.5", "also set by the grid"),
         ("folds=f.mat", "fixes corruptors.missing_views.rate"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_grid_is_refused_before_anything_runs(mvp, study, change, cause):
     assert cause in mvp("run", "s.yaml", "--set", change, status=2).stderr
     assert not study.exists()
+
+
+def test_an_option_reaches_into_the_components_of_a_grid():
+    recipe = {"grid": {"model": ["network", {"use": "dmhnf", "train": {"epochs": 9}}]}}
+    results = mvplatform.study(recipe, data=toy_data(), set={"model.train.epochs": 1})
+    assert [result.summary["chosen"] for result in results] == [[{"epoch": 1}]] * 2
+
+
+def test_the_stored_recipe_finds_the_files_that_its_grid_extends(mvp, folder):
+    (folder / "quickstart.yaml").write_text("{views: yeast, model: prior}")
+    (folder / "mine.yaml").write_text("grid: {extends: [quickstart.yaml]}")
+    mvp("run", "mine.yaml")
+    assert "use: prior" in mvp("check", "runs/mine/recipe.yaml").stdout
+
+
+def test_noise_that_a_fold_file_fixes_cannot_vary(mvp):
+    noisy = ["run", "quickstart", "--set=corruptors=[label_noise]", "--set=model=prior"]
+    mvp(*noisy, "--export-folds=f.mat")
+    assert "label_noise (from the fold file)" in mvp(*noisy, "--folds=f.mat").stdout
+    grid = "--set=grid.corruptors.label_noise.rate=[0.1, 0.3]"
+    assert "cannot vary" in mvp(*noisy, "--folds=f.mat", grid, status=2).stderr
 
 
 def test_axes_of_recipes_variants_and_data():
@@ -148,7 +171,7 @@ def test_common_work_is_done_once(monkeypatch):
 
 def children_of(pid, marker):
     listed = subprocess.run(
-        ["ps", "-eo", "pid=,sid=,args="], capture_output=True, text=True, check=True
+        ["ps", "-ww", "-eo", "pid=,sid=,args="], capture_output=True, text=True, check=True
     )
     rows = (line.split(None, 2) for line in listed.stdout.splitlines())
     return [
@@ -211,6 +234,8 @@ def test_ray_repeats_the_seed_of_a_killed_worker(
     options = f"--head --block --num-cpus=2 --port={free_port} --node-ip-address=127.0.0.1"
     options += " --include-dashboard=false --disable-usage-stats"
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Keeps Ray on loopback.
+    monkeypatch.setenv("RAY_AUTH_MODE", "token")
+    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
     # Without this file in its home, Ray's head asks the clouds' metadata addresses where it runs.
     home = tmp_path_factory.mktemp("cluster")
     (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
@@ -222,7 +247,7 @@ def test_ray_repeats_the_seed_of_a_killed_worker(
         start_new_session=True,
     )
     try:
-        wait_for(lambda: children_of(head.pid, "raylet/raylet"))
+        wait_for(lambda: children_of(head.pid, "raylet/raylet") or head.poll())
         process = spawn("run", "s.yaml", *data, f"--ray=127.0.0.1:{free_port}")
         os.kill(wait_for(lambda: children_of(head.pid, "ray::_run_remote"))[0], signal.SIGKILL)
         assert process.wait() == 0, process.stdout.read()

@@ -195,7 +195,8 @@ def test_a_server_that_stops_and_returns(mvp, folder, free_port, monkeypatch):
     with server(folder, free_port):
         mvp("run", *QUICK, "--seeds=0,1", "--log-model")
         late = assert_mirrored(folder, 2)[1]
-        assert [item.path for item in open_store().list_artifacts(late.info.run_id)] == ["model"]
+        for run in (child, late):
+            assert [item.path for item in open_store().list_artifacts(run.info.run_id)] == ["model"]
 
 
 @pytest.mark.slow

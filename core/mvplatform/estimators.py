@@ -53,7 +53,7 @@ class _Estimator(BaseEstimator):
     task: ClassVar[TaskName]
     recipe: Any
     settings: Mapping[str, Any] | None
-    random_state: int
+    random_state: int | None
     device: str
 
     def set_params(self, **params: Any) -> Self:
@@ -71,25 +71,30 @@ class _Estimator(BaseEstimator):
         plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in given.items()}
         return plan_for(self.recipe, data=data, corruptors=False, set=plain)
 
+    def _seed(self) -> int:
+        if self.random_state is None:
+            return int(np.random.default_rng().integers(2**32))
+        return int(self.random_state)
+
     def _scores(self, views: Any) -> np.ndarray:
         check_is_fitted(self)
         return self.model_.predict(_plain(views))
 
 
-class _Supervised(ClassifierMixin, _Estimator):
+class _Supervised(_Estimator):
     def __init__(
         self,
         recipe: Any,
         settings: Mapping[str, Any] | None,
         refit: bool,
-        random_state: int,
+        random_state: int | None,
         device: str,
     ) -> None:
         self.recipe, self.settings, self.refit = recipe, settings, refit
         self.random_state, self.device = random_state, device
 
     def _fit(self, data: Dataset) -> None:
-        plan, seed, device = self._plan(data), int(self.random_state), pick_device(self.device)
+        plan, seed, device = self._plan(data), self._seed(), pick_device(self.device)
         assert data.labels
         share = plan.recipe.split.validation
         rows, held_out, _ = split_rows(data.labels, 1 - share, 1, stream(seed, "split"))
@@ -117,6 +122,7 @@ class MultiViewMultilabel(_Supervised):
         device: `auto`, `cpu`, `cuda` or `cuda:N`.
     """
 
+    # It is no `ClassifierMixin`, since scikit-learn refuses to split a classifier's NaN labels.
     task = "multilabel"
 
     def __init__(
@@ -124,7 +130,7 @@ class MultiViewMultilabel(_Supervised):
         recipe: Any = "auto_multilabel",
         settings: Mapping[str, Any] | None = None,
         refit: bool = True,
-        random_state: int = 0,
+        random_state: int | None = 0,
         device: str = "auto",
     ) -> None:
         super().__init__(recipe, settings, refit, random_state, device)
@@ -138,18 +144,20 @@ class MultiViewMultilabel(_Supervised):
     def predict(self, X: Any) -> np.ndarray:
         return (self._scores(X) > 0.5).astype(int)
 
-    def score(self, X: Any, y: Any, sample_weight: None = None) -> float:
+    def score(self, X: Any, y: Any) -> float:
         """Average precision over each row's known labels."""
         from mvplatform.builtin.ranking_metrics import AveragePrecision
         from mvplatform.components.metric import Outcome
 
-        truth = from_arrays(_plain(X), y).labels
+        scores, truth = self._scores(X), from_arrays(_plain(X), y).labels
         assert truth
+        if sorted(truth.names) == sorted(self.model_.names):
+            scores = scores[:, [self.model_.names.index(name) for name in truth.names]]
         rows = np.flatnonzero(truth.labelled)
-        return AveragePrecision(None).measure(Outcome(self._scores(X)[rows], truth.take(rows)))
+        return AveragePrecision(None).measure(Outcome(scores[rows], truth.take(rows)))
 
 
-class MultiViewClassifier(_Supervised):
+class MultiViewClassifier(ClassifierMixin, _Supervised):
     """One class a sample. It takes the data and the parameters of `MultiViewMultilabel`."""
 
     task = "classification"
@@ -159,7 +167,7 @@ class MultiViewClassifier(_Supervised):
         recipe: Any = "auto_classification",
         settings: Mapping[str, Any] | None = None,
         refit: bool = True,
-        random_state: int = 0,
+        random_state: int | None = 0,
         device: str = "auto",
     ) -> None:
         super().__init__(recipe, settings, refit, random_state, device)
@@ -176,11 +184,14 @@ class MultiViewClassifier(_Supervised):
         best = self._scores(X).argmax(1)
         return self.classes_[best]
 
-    def score(self, X: Any, y: Any, sample_weight: None = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy on the labelled samples."""
         truth = from_arrays(_plain(X), y).labels
         assert truth
-        return float((self.predict(X) == np.asarray(y).ravel())[truth.labelled].mean())
+        rows = truth.labelled
+        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
+        right = self.predict(X)[rows] == np.asarray(y).ravel()[rows]
+        return float(np.average(right, weights=weights))
 
 
 class MultiViewClusterer(ClusterMixin, _Estimator):
@@ -193,7 +204,7 @@ class MultiViewClusterer(ClusterMixin, _Estimator):
         n_clusters: int = 8,
         recipe: Any = "auto_clustering",
         settings: Mapping[str, Any] | None = None,
-        random_state: int = 0,
+        random_state: int | None = 0,
         device: str = "auto",
     ) -> None:
         self.n_clusters, self.recipe, self.settings = n_clusters, recipe, settings
@@ -201,7 +212,7 @@ class MultiViewClusterer(ClusterMixin, _Estimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         plan = self._plan(from_arrays(_plain(X)), clusters=self.n_clusters)
-        pipeline = plan.fit(plan.data, int(self.random_state), pick_device(self.device))
+        pipeline = plan.fit(plan.data, self._seed(), pick_device(self.device))
         fitted = pipeline.fitted_scores
         self.labels_ = (pipeline.predict(plan.data) if fitted is None else fitted).argmax(1)
         self.model_ = TrainedModel.of(plan, pipeline, corrupted=[])

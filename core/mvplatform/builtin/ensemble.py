@@ -23,6 +23,7 @@ class Ensemble(Model):
     """
 
     name = "ensemble"
+    accepts_blanks = True
     tasks = ("multilabel", "classification")
 
     class Settings(Model.Settings):

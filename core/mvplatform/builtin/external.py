@@ -14,6 +14,7 @@ class External(Model):
     """
 
     name = "external"
+    accepts_blanks = True
     scores_new_rows = False
 
     class Settings(Model.Settings):

@@ -11,6 +11,7 @@ class Prior(Model):
     """Scores every row with each label's frequency among the known training labels."""
 
     name = "prior"
+    accepts_blanks = True
     tasks = ("multilabel", "classification")
     frequencies: Tensor
 

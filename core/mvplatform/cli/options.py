@@ -24,7 +24,7 @@ device_option = click.option(
 
 
 def recipe_options(command: F) -> F:
-    """RECIPE and the options that change it. Pass them on, by name, to `mvplatform.compose`."""
+    """RECIPE and the options that change it. Pass them on, by name, to `mvplatform.plan_for`."""
     options = [
         click.argument("recipe"),
         click.option("--data", metavar="PATH|NAME", help="Replaces the recipe's views."),

@@ -29,5 +29,6 @@ def predict(model: Path, data: str, out: Path, set: tuple[str, ...], device: str
             err=True,
         )
     rows = trained.read(data, set)
-    write_output(out, trained.table(rows.ids, trained.pipeline.predict(rows)), inputs=[data])
+    inputs: list[str | Path] = [data, *model.rglob("model.json"), *model.rglob("*.safetensors")]
+    write_output(out, trained.table(rows.ids, trained.pipeline.predict(rows)), inputs)
     click.echo(f"Scored {len(rows):,} rows: {out}")

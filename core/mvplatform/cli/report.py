@@ -19,7 +19,7 @@ def describe_rates(run: Run) -> Iterator[str]:
     yield f"{data['name']}: {data['samples']:,} samples, {len(data['views'])} views"
     for name, rates in run.rates.items():
         scheme = settings.get(f"corruptors.{name}.scheme")
-        from_file = data["folds"] and name.startswith("missing_")
+        from_file = name in run.from_folds
         how = " (from the fold file)" if from_file else f" ({scheme})" if scheme else ""
         shares = ", ".join(f"{key.replace('_', ' ')} {rate:.1%}" for key, rate in rates.items())
         yield f"  {data['name']}, {name}{how}: {shares}"
@@ -38,14 +38,18 @@ def show(runner: Runner) -> None:
         if result.metrics:
             console.print(_run_table(result.summary))
         lines = list(_remarks(result.summary))
-        lines += [
-            f"Refitted on all rows, with no score of its own: {runner.path / 'model'}"
-        ] * runner.options.refit
+        if len(held := runner.runs[0].folder.finished_seeds()) > len(result.summary["seeds"]):
+            lines.append(f"result.json covers all seeds in the folder: {held}")
+        if runner.options.refit and not failed:
+            model = runner.path / "model"
+            lines.append(f"Refitted on all rows, with no score of its own: {model}")
     else:
         assert failed[0].error
         raise failed[0].error
     for line in [*lines, f"Results: {runner.path}", "Open MLflow with: mvp ui"]:
         console.print(line, soft_wrap=True)
+    if error := not runner.is_study and runner.runs[0].error:
+        raise error
     if failed:
         causes = "".join(f"\n  {run.cell.name}: {run.error!s}" for run in failed)
         raise RunError(f"{len(failed)} of {len(runner.runs)} cells failed:{causes}")
@@ -84,9 +88,8 @@ def _remarks(summary: dict[str, Any]) -> Iterator[str]:
         yield f"Seed {first} chose {key}: {json.dumps(value, ensure_ascii=False)}"
     for seed, report in zip(summary["seeds"], summary.get("clusters", ()), strict=False):
         if report["collapsed"] or report["empty"] or (seed == first and not summary["metrics"]):
-            state = "collapsed, " * report["collapsed"] + f"{report['empty']} empty, " * bool(
-                report["empty"]
-            )
+            state = "collapsed, " if report["collapsed"] else ""
+            state += f"{report['empty']} empty, " if report["empty"] else ""
             yield f"Seed {seed}: {state}cluster sizes {report['sizes']}"
     if not summary["metrics"]:
         yield "The data has no classes, so there are no scores."
@@ -97,9 +100,8 @@ def _remarks(summary: dict[str, Any]) -> Iterator[str]:
 
 
 def _study_table(runs: list[Run]) -> Table:
-    names = list(dict.fromkeys(name for run in runs if run.result for name in run.result.metrics))[
-        :4
-    ]
+    measured = (name for run in runs if run.result for name in run.result.metrics)
+    names = list(dict.fromkeys(measured))[:4]
     table = _table(["cell", *names, ""])
     for run in runs[:_MAX_CELLS_SHOWN]:
         metrics = run.result.metrics if run.result else {}

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar, get_args
 import pydantic
 from pydantic_core import PydanticCustomError, core_schema
 
-from mvplatform.components.merge import merge, spelt_out
+from mvplatform.components.merge import item_names, merge, spelt_out
 from mvplatform.errors import UserError, choices
 
 TaskName = Literal["multilabel", "classification", "clustering"]
@@ -129,6 +129,15 @@ class Spec(Generic[C]):
             lambda value, info: cls.parse(kind, value, info.context),
             serialization=core_schema.plain_serializer_function_ser_schema(cls.dump),
         )
+
+
+def by_name(specs: list[Spec[C]]) -> dict[str, Spec[C]]:
+    """Each under its component's name, with its number added where that name repeats."""
+    names = item_names([spec.component.name for spec in specs])
+    return {
+        f"{spec.component.name}_{name}" if name.isdigit() else name: spec
+        for name, spec in zip(names, specs, strict=True)
+    }
 
 
 def specs_in(value: Any) -> Iterator[Spec[Component]]:

@@ -12,7 +12,8 @@ def merge(base: Any, change: Any) -> Any:
     the item.
     """
     if not isinstance(change, dict):
-        return change
+        is_same = isinstance(base, dict) and "use" in base and base["use"] == change
+        return base if is_same else change
     if isinstance(base, list):
         return _merge_items(base, change)
     base = spelt_out(base)

@@ -46,6 +46,8 @@ class Model(Component, Part, ABC):
     kind = "models"
     scores_new_rows: ClassVar[bool] = True
     """False if it can score only the rows that a run reports, not validation or new rows."""
+    accepts_blanks: ClassVar[bool] = False
+    """Whether it can take blank cells and text columns that its transforms leave."""
 
     class Settings(Component.Settings):
         transforms: list[Spec[Transform]] = default(

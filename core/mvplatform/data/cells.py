@@ -1,5 +1,7 @@
 """Checks of single cells, which name the view, the row and the column."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from mvplatform.data.dataset import View
@@ -17,18 +19,23 @@ def refuse_infinite(view: View, ids: np.ndarray) -> None:
             raise UserError(f"{place} is infinite, or too large for 32 bits.")
 
 
-def refuse_blanks(view: View, ids: np.ndarray) -> None:
-    """Refuse what only the transforms `one_hot` and `impute` can take."""
+def refuse_blanks(view: View, ids: np.ndarray, transforms: Sequence[str] = ()) -> None:
+    """Refuse what only `one_hot` and `impute` can take, which should precede these transforms."""
+
+    def advice(*added: str) -> str:
+        whole = ", ".join([*added, *(name for name in transforms if name not in added)])
+        return f"`{added[0]}` to the transforms: --set 'transforms=[{whole}]'"
+
     for column in view.categories:
         raise UserError(
             f"View {view.name!r}, column {view.column(column)} holds text, such as "
-            f"{view.categories[column][0]!r}. Put `one_hot` first in the recipe's transforms."
+            f"{view.categories[column][0]!r}. Add {advice('one_hot', 'impute')}"
         )
     cells = view.values.data if view.is_sparse else view.values
     if cells.size and np.isnan(cells.max()):
         raise UserError(
             f"{_first(view, ids, np.isnan(cells))} is blank, while other cells of that row are "
-            "not. Put `impute` first in the recipe's transforms to fill such cells."
+            f"not. To fill such cells in training and later, add {advice('impute')}"
         )
 
 

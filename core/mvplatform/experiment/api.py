@@ -60,6 +60,8 @@ def study(
         jobs: Seeds at once, with a folder.
         refit: Also write `out/model`, fitted on all rows.
     """
+    if jobs > 1 and isinstance(data, Dataset):
+        raise UserError("With `jobs`, each process reads the data itself: give `data` as a path.")
     document, registry = _compose(
         recipe, data, plugins, folds=folds, seeds=seeds, corruptors=corruptors, set=set
     )
@@ -106,6 +108,8 @@ def _compose(
     modules = list(plugins)
     if isinstance(data, Dataset):
         data, modules = "memory", [*modules, _memory_plugin(data)]
+    if not isinstance(data, str | os.PathLike | None):
+        raise UserError("`data` takes a path, a name or a Dataset. The estimators take arrays.")
     registry = installed().extended(modules) if modules else installed()
     return compose(recipe, data=data, registry=registry, **options), registry
 

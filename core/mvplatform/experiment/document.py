@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -21,6 +22,8 @@ class Layer:
     origin: str
     values: dict[str, Any]
     lines: Mapping[Place, int] = field(default_factory=dict)
+    key: str = ""
+    """For an option such as `--set`, the one key that it sets."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class Document:
             except UserError as error:
                 raise UserError(f"{layer.origin}: extends: {error}") from None
             document = document._with_file(path, chain)
-        return document._with(replace(layer, values=values))
+        return document.with_layer(replace(layer, values=values))
 
     def _with_file(self, path: Path, chain: tuple[Path, ...]) -> Document:
         if path.resolve() in chain:
@@ -63,12 +66,12 @@ class Document:
 
         def beside(name: str) -> str:
             near = path.parent / name
-            return os.path.normpath(near) if os.path.lexists(near) else name
+            return os.path.normpath(near) if paths_named(str(near)) else name
 
         layer = Layer(str(path), map_paths(values, beside), lines)
         return self.extended(layer, path.parent, (*chain, path.resolve()))
 
-    def _with(self, layer: Layer) -> Document:
+    def with_layer(self, layer: Layer) -> Document:
         values = dict(self.values)
         for key, value in layer.values.items():
             try:
@@ -88,7 +91,7 @@ class Document:
             rest = [".".join(rest)]
         for name in reversed(rest):
             value = {name: value}
-        return self._with(Layer(f"{origin} {key}", {first: value}))
+        return self.with_layer(Layer(f"{origin} {key}", {first: value}, key=key))
 
     def assigned(self, assignments: Iterable[str]) -> Document:
         """With each `KEY=VALUE` applied, the value read as YAML."""
@@ -105,11 +108,23 @@ class Document:
 
     def on_top_of(self, recipe: Any) -> Document:
         """As if it extended this recipe, named from the folder of its last file."""
-        files = [Path(layer.origin) for layer in self.layers if layer.lines]
-        folder = files[-1].parent if files else Path()
-        below = Document(self.name).extended(Layer("grid", {"extends": recipe}), folder)
-        merged = below.without("grid")._with(Layer(self.name, self.values))
+        below = Document(self.name).extended(Layer("grid", {"extends": recipe}), self._folder)
+        merged = below.without("grid").with_layer(Layer(self.name, self.values))
         return replace(merged, layers=below.layers + self.layers)
+
+    def seen_from(self, folder: Path) -> dict[str, Any]:
+        """The values, with the files that its grid `extends` named from another folder."""
+
+        def moved(name: str) -> str:
+            path = find_recipe(name, self._folder)
+            return name if path in shipped_recipes().values() else os.path.relpath(path, folder)
+
+        return _map_texts(self.values, moved, lambda key: key == "extends")
+
+    @property
+    def _folder(self) -> Path:
+        files = [Path(layer.origin) for layer in self.layers if layer.lines]
+        return files[-1].parent if files else Path()
 
     def without(self, key: str) -> Document:
         return replace(self, values={k: v for k, v in self.values.items() if k != key})
@@ -153,14 +168,28 @@ def _reach(value: Any, names: Place, place: Place) -> Place:
     return reached
 
 
-def map_paths(value: Any, change: Callable[[str], Any], key: str = "") -> Any:
+def map_paths(value: Any, change: Callable[[str], Any]) -> Any:
     """A copy with `change` applied to each file name: under `path`, `folds` or a `*_file` key."""
+
+    def is_path(key: str) -> bool:
+        return key.rpartition(".")[2] in ("path", "folds") or key.endswith("_file")
+
+    return _map_texts(value, change, is_path)
+
+
+def _map_texts(
+    value: Any, change: Callable[[str], Any], wanted: Callable[[str], bool], key: str = ""
+) -> Any:
     if isinstance(value, dict):
-        return {name: map_paths(item, change, str(name)) for name, item in value.items()}
+        return {name: _map_texts(item, change, wanted, str(name)) for name, item in value.items()}
     if isinstance(value, list):
-        return [map_paths(item, change, key) for item in value]
-    is_path = key.rpartition(".")[2] in ("path", "folds") or key.endswith("_file")
-    return change(value) if is_path and isinstance(value, str) else value
+        return [_map_texts(item, change, wanted, key) for item in value]
+    return change(value) if isinstance(value, str) and wanted(key) else value
+
+
+def paths_named(name: str) -> list[Path]:
+    """What a setting names: one file or folder, or one for each `{seed}`."""
+    return [Path(path) for path in glob.glob(glob.escape(name).replace("{seed}", "*"))]  # noqa: PTH207
 
 
 def shipped_recipes() -> dict[str, Path]:

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from mvplatform.data.folds import write_folds
 from mvplatform.errors import UserError
 from mvplatform.experiment.document import Document
@@ -24,5 +26,8 @@ def export(document: Document, path: Path) -> int:
         for fold in folds
     ):
         folds = [replace(fold, labels=None) for fold in folds]
-    write_folds(path, folds)
+    # The file describes the data as it was read, with the views that were not selected.
+    present = np.ones((len(folds), len(plan.data), len(plan.inputs.schema.views)), bool)
+    present[..., plan.inputs.selected] = [fold.present for fold in folds]
+    write_folds(path, [replace(f, present=mask) for f, mask in zip(folds, present, strict=True)])
     return len(folds)

@@ -2,7 +2,9 @@
 
 import json
 import os
+import shutil
 import uuid
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +63,19 @@ class RunFolder:
 
     def record(self, seed: int) -> dict[str, Any]:
         return _read(self.seed(seed) / "result.json")
+
+    def store(self, seed: int, files: dict[str, bytes]) -> None:
+        """Write a finished seed, in place of any remains of it."""
+        shutil.rmtree(self.seed(seed), ignore_errors=True)
+        write(self.seed(seed), files)
+
+    def summary(self, fresh: dict[str, Any]) -> dict[str, Any]:
+        """`result.json`, which becomes the fresh one unless it covers the same seeds already."""
+        with suppress(FileNotFoundError, UserError):
+            if (stored := _read(self.path / "result.json"))["seeds"] == fresh["seeds"]:
+                return stored
+        write_json(self.path / "result.json", fresh)
+        return fresh
 
 
 def _read(path: Path) -> Any:

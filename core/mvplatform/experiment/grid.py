@@ -3,7 +3,7 @@
 import itertools
 import json
 import math
-import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,6 @@ from mvplatform.registry import Registry
 
 MAX_CELLS = 10_000
 _MAX_REPORTED = 5
-_FIXED_BY_FOLDS = re.compile(r"corruptors\.missing_(views|labels)\.\w+|split\.(train|validation)")
 
 Choice = tuple[Any, dict[str, Any]]
 """One value of an axis: what it is called, and the settings that it changes."""
@@ -27,6 +26,8 @@ class Cell:
     coordinates: dict[str, Any]
     """Its value on each axis of the grid."""
     recipe: Recipe
+    changed: tuple[str, ...] = ()
+    """The keys that the grid sets."""
 
 
 def expand(document: Document, registry: Registry) -> list[Cell]:
@@ -46,7 +47,9 @@ def expand(document: Document, registry: Registry) -> list[Cell]:
         name = ", ".join(f"{key}={label}" for key, label in coordinates.items())
         changes = [change for _, settings in combination for change in settings.items()]
         try:
-            cells.append(Cell(name, coordinates, _recipe(base, changes, registry)))
+            recipe, changed = _recipe(base, changes, registry), tuple(dict(changes))
+            check_free(changed, recipe.folds, ["missing_views"])
+            cells.append(Cell(name, coordinates, recipe, changed))
         except UserError as error:
             errors.setdefault(str(error), name)
         if len(errors) == _MAX_REPORTED:
@@ -87,8 +90,25 @@ def _recipe(base: Document, changes: list[tuple[str, Any]], registry: Registry) 
     for key, value in sorted(changes, key=lambda change: change[0].count(".")):
         if key != "extends":
             document = document.set(key, value, "grid:")
-    recipe = Recipe.of(document, registry)
-    for key, _ in changes:
-        if recipe.folds and _FIXED_BY_FOLDS.fullmatch(key):
-            raise UserError(f"the fold file {recipe.folds} fixes {key}, so it cannot vary.")
-    return recipe
+    return Recipe.of(_with_options(document, base, [key for key, _ in changes]), registry)
+
+
+def _with_options(cell: Document, base: Document, changed: list[str]) -> Document:
+    """The command's options win: those inside a component that the grid replaced apply again."""
+    for option in base.layers:
+        if option.key in changed:
+            raise UserError(
+                f"{option.origin} is also set by the grid. Change the grid instead, as in "
+                f"--set 'grid.{option.key}=[VALUE]'."
+            )
+        if option.key.startswith(tuple(f"{key}." for key in changed)):
+            cell = cell.with_layer(option)
+    return cell
+
+
+def check_free(changed: Iterable[str], folds: str | None, corruptors: list[str]) -> None:
+    """Refuse a grid over the split of a fold file, or over corruptors for which it stands in."""
+    for key in changed if folds else ():
+        is_fixed = key.startswith(tuple(f"corruptors.{name}." for name in corruptors))
+        if is_fixed or key in ("split.train", "split.validation"):
+            raise UserError(f"the fold file {folds} fixes {key}, so it cannot vary.")

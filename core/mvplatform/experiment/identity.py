@@ -1,6 +1,5 @@
 """What makes two runs the same: the recipe, the data, and the source of the components."""
 
-import glob
 import inspect
 import json
 import sys
@@ -13,7 +12,7 @@ import xxhash
 
 from mvplatform.components.base import specs_in
 from mvplatform.components.merge import item_names
-from mvplatform.experiment.document import map_paths
+from mvplatform.experiment.document import map_paths, paths_named
 from mvplatform.experiment.plan import Plan
 
 
@@ -59,7 +58,7 @@ def flatten(value: Any, key: str = "") -> dict[str, Any]:
 
 def files_named(name: str) -> list[Path]:
     """The files that a setting names: one, those in a folder, or one for each `{seed}`."""
-    found = [Path(path) for path in glob.glob(glob.escape(name).replace("{seed}", "*"))]  # noqa: PTH207
+    found = paths_named(name)
     inside = [file for path in found for file in path.rglob("*")]
     return sorted(path for path in found + inside if path.is_file())
 

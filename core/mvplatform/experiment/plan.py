@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from mvplatform.components.base import Spec
+from mvplatform.components.base import Spec, by_name
 from mvplatform.components.metric import Metric, Outcome
 from mvplatform.components.model import Context
 from mvplatform.data.cells import refuse_infinite
@@ -58,6 +58,16 @@ class Inputs:
     def folds_fingerprint(self) -> str | None:
         return fingerprint(self.folds) if self.folds else None
 
+    @property
+    def fixed_corruptors(self) -> list[str]:
+        """Those whose masks or labels the fold file holds."""
+        held = {"missing_views": "present", "missing_labels": "known", "label_noise": "labels"}
+        return [
+            name
+            for name, part in held.items()
+            if self.folds and getattr(self.folds[0], part) is not None
+        ]
+
     @staticmethod
     def key(recipe: Recipe) -> str:
         """Equal for recipes that load the same inputs."""
@@ -75,13 +85,14 @@ class Plan:
         self.task.check(labels)
         for spec in (recipe.model, *recipe.corruptors, *recipe.metrics):
             check_served(spec, self.task.name, len(self.data.views))
-        check_transforms(recipe.model.settings.transforms, self.data, cells=not self.inputs.folds)
+        check_transforms(recipe.model, self.data, cells=not self.inputs.folds)
         self.outputs = self._count_outputs(recipe)
         """The number of labels, classes or clusters."""
         clusters = None if self.task.supervised else self.outputs
         self.recipe = recipe.model_copy(update={"task": self.task.name, "clusters": clusters})
         specs: list[Spec[Metric]] = [resolve(Metric, name) for name in self.task.metrics]
-        self.metrics = {spec.use: spec.build() for spec in specs + recipe.metrics}
+        named = {spec.use: spec for spec in specs} | by_name(recipe.metrics)
+        self.metrics = {name: spec.build() for name, spec in named.items()}
         if self.inputs.folds:
             check_folds(recipe, self.data, self.inputs.folds)
 

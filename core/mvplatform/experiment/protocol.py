@@ -9,7 +9,7 @@ import numpy as np
 import xxhash
 
 from mvplatform.builtin.corruptors import LabelNoise, MissingLabels, MissingViews
-from mvplatform.components.merge import item_names
+from mvplatform.components.base import by_name
 from mvplatform.data.dataset import Dataset
 from mvplatform.data.folds import Fold
 from mvplatform.data.selection import refuse_bare_rows
@@ -78,11 +78,7 @@ def divide(recipe: Recipe, data: Dataset, seed: int, supervised: bool, fold: Fol
 
 def _steps(recipe: Recipe, fold: Fold | None, supervised: bool) -> list[tuple[str, Any]]:
     """The corruptors by name. A recipe with none takes all that its fold file holds."""
-    names = item_names([spec.component.name for spec in recipe.corruptors])
-    steps = [
-        (f"{spec.component.name}_{name}" if name.isdigit() else name, spec.build())
-        for name, spec in zip(names, recipe.corruptors, strict=True)
-    ]
+    steps = [(name, spec.build()) for name, spec in by_name(recipe.corruptors).items()]
     if steps or not fold:
         return steps
     held = {MissingViews: fold.present}
@@ -121,6 +117,11 @@ def _split(recipe: Recipe, data: Dataset, seed: int, fold: Fold | None) -> list[
 
 
 def check_folds(recipe: Recipe, data: Dataset, folds: list[Fold]) -> None:
+    if recipe.split.validation_labels == "corrupted" and not recipe.corruptors:
+        raise UserError(
+            f"{recipe.folds} corrupts training rows only, so split.validation_labels: corrupted "
+            "needs corruptors in the recipe."
+        )
     for seed in recipe.seeds:
         if seed >= len(folds):
             raise UserError(

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import warnings
 from collections.abc import Iterator, Mapping
 from concurrent import futures
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,7 @@ from mvplatform.errors import RunError, UserError
 from mvplatform.experiment import files, identity
 from mvplatform.experiment.document import Document
 from mvplatform.experiment.folder import RunFolder, write_recipe
-from mvplatform.experiment.grid import Cell, expand
+from mvplatform.experiment.grid import Cell, check_free, expand
 from mvplatform.experiment.plan import Inputs, Planner
 from mvplatform.experiment.summary import Result, about, summarise
 from mvplatform.experiment.tracking import TrackedRun, Tracker
@@ -64,6 +63,8 @@ class Run:
     identity: dict[str, Any]
     rates: dict[str, dict[str, float]]
     """What the corruptors do to its first seed."""
+    from_folds: list[str]
+    """The corruptors for which its fold file stands in."""
     path: Path = field(init=False)
     folder: RunFolder = field(init=False)
     tracked: TrackedRun = field(init=False)
@@ -100,15 +101,16 @@ class Runner:
     def _check(self, cell: Cell) -> Run:
         try:
             plan = self.planner(cell.recipe)
-            known = about(cell, plan)
+            known, fixed = about(cell, plan), plan.inputs.fixed_corruptors
+            check_free(cell.changed, cell.recipe.folds, fixed)
             if (key := known["protocol"] + Inputs.key(cell.recipe)) not in self._rates:
                 self._rates[key] = plan.rows(plan.recipe.seeds[0]).rates
         except UserError as error:
             raise (
                 UserError(f"In the cell {cell.name}: {error}") if self.is_study else error
             ) from None
-        resolved = Cell(cell.name, cell.coordinates, plan.recipe)
-        return Run(resolved, known, identity.identity_of(plan), self._rates[key])
+        resolved = replace(cell, recipe=plan.recipe)
+        return Run(resolved, known, identity.identity_of(plan), self._rates[key], fixed)
 
     def run(self) -> list[Run]:
         """Each run ends with a `result` or an `error`. A failed cell stops no other."""
@@ -140,7 +142,7 @@ class Runner:
         files.write_json(
             self.path / STUDY_MARKER, {"format": 1, "name": self.document.name, "cells": cells}
         )
-        write_recipe(self.path, self.document.values)
+        write_recipe(self.path, self.document.seen_from(self.path))
 
     def _workers(self) -> Workers:
         options = self.options
@@ -213,7 +215,7 @@ class Runner:
             run.error = run.error or error
             run.tracked.stop("FAILED", str(error), [seed])
         else:
-            files.write(run.folder.seed(seed), future.result())
+            run.folder.store(seed, future.result())
             run.tracked.finish_seed(seed)
         self._settle(run, seed)
 
@@ -228,18 +230,20 @@ class Runner:
             run.tracked.stop("FAILED", str(run.error))
         else:
             records = [run.folder.record(seed) for seed in run.folder.finished_seeds()]
-            path = run.path / "result.json"
-            if not path.exists() or json.loads(path.read_bytes())["seeds"] != [
-                r["seed"] for r in records
-            ]:
-                files.write_json(path, summarise(run.about, records))
-            run.result = Result(json.loads(path.read_bytes()), run.path)
-            run.tracked.finish(run.result.summary)
+            run.tracked.finish(run.folder.summary(summarise(run.about, records)))
+            # The folder may hold more seeds than this command asked for.
+            asked = [record for record in records if record["seed"] in run.cell.recipe.seeds]
+            run.result = Result(summarise(run.about, asked), run.path)
             if self.options.refit and not (run.path / "model").exists():
-                model = refit(
-                    self.planner(run.cell.recipe), records[0], pick_device(self.options.device)
-                )
-                files.write(run.path / "model", model.files())
+                self._refit(run, asked[0])
         self._open.remove(run)
         for twin in self._twins[run.path]:
             twin.result, twin.error = run.result, run.error
+
+    def _refit(self, run: Run, record: dict[str, Any]) -> None:
+        try:
+            model = refit(self.planner(run.cell.recipe), record, pick_device(self.options.device))
+        except (UserError, RunError) as error:
+            run.error = type(error)(f"The scores are kept, but the refit failed: {error}")
+        else:
+            files.write(run.path / "model", model.files())

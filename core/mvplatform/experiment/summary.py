@@ -72,9 +72,7 @@ def summarise(known: dict[str, Any], records: list[dict[str, Any]]) -> dict[str,
         "metrics": _spread(each("metrics")),
         "seeds": each("seed"),
         "validation": _spread(each("validation")),
-        "selected_by": f"validation {next(iter(first['validation']))}"
-        if first["validation"]
-        else "last epoch",
+        "selected_by": _selected_by(first),
         "rates": {
             name: _spread([rates[name] for rates in each("rates")]) for name in first["rates"]
         },
@@ -87,6 +85,14 @@ def summarise(known: dict[str, Any], records: list[dict[str, Any]]) -> dict[str,
         collapsed = any(report["collapsed"] for report in each("clusters"))
         return summary | {"collapsed": collapsed, "clusters": each("clusters")} | known
     return summary | {"prior": _spread(each("prior"))} | known
+
+
+def _selected_by(record: dict[str, Any]) -> str:
+    if not any(key.endswith(("epoch", "members")) for key in record["chosen"]):
+        return "no epochs"
+    return (
+        f"validation {next(iter(record['validation']))}" if record["validation"] else "last epoch"
+    )
 
 
 def _spread(values: list[dict[str, float]]) -> dict[str, dict[str, Any]]:

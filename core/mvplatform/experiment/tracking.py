@@ -38,8 +38,9 @@ class Tracker:
 
     def fail(self, error: Exception) -> None:
         self.failed = True
+        cause = str(error).strip().partition("\n")[0] or repr(error)
         self.warn(
-            f"MLflow failed: {str(error).strip().splitlines()[0][:300]}\nThe results are kept in "
+            f"MLflow failed: {cause[:300]}\nThe results are kept in "
             "their folder. Run the same command again to send them."
         )
 
@@ -80,16 +81,20 @@ class TrackedRun:
         found = (
             [] if self.folder.is_new else self._client.search_runs([self.tracker.experiment], query)
         )
+        finished = self.folder.finished_seeds()
         for run in found:
             seed = int(run.data.tags["mvp.seed"]) if "mvp.seed" in run.data.tags else None
             self._ids[seed], self._status[seed] = run.info.run_id, run.info.status
-            if seed is not None and run.info.status != "FINISHED":
+            if seed is not None and run.info.status == "FINISHED":
+                if "mvp.model" not in run.data.tags and seed in finished:
+                    self._send_model(seed)
+            elif seed is not None:
                 histories = (
                     self._client.get_metric_history(run.info.run_id, key)
                     for key in run.data.metrics
                 )
                 self._sent_until[seed] = max((m.step for h in histories for m in h), default=0)
-        unsent = [s for s in self.folder.finished_seeds() if self._status.get(s) != "FINISHED"]
+        unsent = [s for s in finished if self._status.get(s) != "FINISHED"]
         if unsent or not complete or self._status.get(None) != "FINISHED":
             self._start(None)
         for seed in unsent:
@@ -113,7 +118,6 @@ class TrackedRun:
 
     @_guarded
     def finish_seed(self, seed: int) -> None:
-        assert self.tracker
         record, path = self.folder.record(seed), self.folder.seed(seed)
         with (path / "curves.csv").open(encoding="utf-8", newline="") as file:
             rows = csv.DictReader(file)
@@ -125,10 +129,7 @@ class TrackedRun:
         values |= identity.flatten(record["rates"])
         tags = {"mvp.masks": record["masks"], "mvp.chosen": json.dumps(record["chosen"])[:4000]}
         self._send(seed, [(0, name, value) for name, value in values.items()], tags=tags)
-        if self.tracker.models:
-            from mvplatform.experiment.pyfunc import log_model
-
-            log_model(self._client, self._ids[seed], path / "model")
+        self._send_model(seed)
         self._end(seed, "FINISHED")
 
     @_guarded
@@ -178,6 +179,13 @@ class TrackedRun:
     def _end(self, seed: int | None, status: str) -> None:
         self._client.set_terminated(self._ids[seed], status)
         self._status[seed] = status
+
+    def _send_model(self, seed: int) -> None:
+        if self.tracker and self.tracker.models:
+            from mvplatform.experiment.pyfunc import log_model
+
+            log_model(self._client, self._ids[seed], self.folder.seed(seed) / "model")
+            self._send(seed, [], tags={"mvp.model": "logged"})
 
     def _send_curves(self, seed: int, points: list[Point]) -> None:
         sent = self._sent_until.get(seed, 0)

@@ -15,10 +15,20 @@ _BLOCK_CELLS = {"cpu": 1 << 22, "cuda": 1 << 27}
 
 
 def unit_centred(points: Tensor, queries: Tensor | None = None) -> tuple[Tensor, Tensor | None]:
-    """Both less the mean of the points and of unit length, so that a product is a cosine."""
+    """Both less the mean of the points and of unit length, so that a product is a cosine.
+
+    With one or two features a direction says too little, so a constant one joins them.
+    """
     mean = points.mean(0)
-    unit = functional.normalize(points - mean)
-    return unit, None if queries is None else functional.normalize(queries - mean)
+    size = (points - mean).square().mean().sqrt() if len(mean) < 3 else None
+
+    def unit(x: Tensor) -> Tensor:
+        x = x - mean
+        return functional.normalize(
+            x if size is None else torch.cat([x, size.expand(len(x), 1)], 1)
+        )
+
+    return unit(points), None if queries is None else unit(queries)
 
 
 def nearest(points: Tensor, k: int, queries: Tensor | None = None) -> tuple[Tensor, Tensor]:

@@ -8,7 +8,7 @@ import numpy as np
 import safetensors.torch
 import torch
 
-from mvplatform import Dataset, Outcome, Shape
+from mvplatform import Dataset, Model, Outcome, Shape, resolve
 from mvplatform.testing.subject import CheckFunction, Subject, require
 from mvplatform.training import storage
 from mvplatform.training.features import apply_transforms, fit_transforms
@@ -55,13 +55,14 @@ def transforms_rows_independently(subject: Subject) -> None:
     data = subject.data()
     data.views[0].values[:, 0], data.views[0].values[0] = 3, 0
     before = replace(data).fingerprint
-    steps, fitted = fit_transforms([subject.spec], data)
+    model = resolve(Model, {"use": "prior", "transforms": [subject.spec]})
+    steps, fitted = fit_transforms(model, data)
     require(replace(data).fingerprint == before, "it changed its input")
     require(all(np.isfinite(view.values).all() for view in fitted.views), "a result is not finite")
     tree, tensors = storage.pack(steps)
     steps = storage.unpack(json.loads(json.dumps(tree)), safetensors.torch.load(tensors))
     for row in range(8):
-        alone = apply_transforms([subject.spec], steps, data.take(np.array([row])))
+        alone = apply_transforms(model, steps, data.take(np.array([row])))
         for one, among in zip(alone.views, fitted.take(np.array([row])).views, strict=True):
             same = one.values.shape == among.values.shape and np.allclose(
                 one.values, among.values, atol=1e-4

@@ -8,10 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mvplatform.components.base import Spec, default, specs_in
+from mvplatform.components.base import Spec, by_name, default, specs_in
 from mvplatform.components.batch import Batch
 from mvplatform.components.loss import Loss
-from mvplatform.components.merge import item_names
 from mvplatform.components.model import Context, Model
 from mvplatform.components.part import Outputs, Part, Shape
 from mvplatform.data.dataset import Dataset
@@ -33,10 +32,8 @@ class GradientModel(Model):
 
     def __init__(self, settings: Any, shape: Shape) -> None:
         super().__init__(settings, shape)
-        names = item_names([spec.component.name for spec in settings.losses])
         self.losses: dict[str, Loss] = {
-            f"{spec.component.name}_{name}" if name.isdigit() else name: spec.build(shape)
-            for name, spec in zip(names, settings.losses, strict=True)
+            name: spec.build(shape) for name, spec in by_name(settings.losses).items()
         }
         self.objective = nn.ModuleList(self.losses.values())
         self.needed = {name for loss in self.losses.values() for name in loss.needed(loss.settings)}

@@ -33,11 +33,10 @@ class Pipeline:
     ) -> Pipeline:
         """Fit the transforms and then the model, for `outputs` labels, classes or clusters."""
         check_served(spec, task, len(train.views))
-        transforms = spec.settings.transforms
         with explained_memory_errors(context.device):
-            steps, train = fit_transforms(transforms, train)
+            steps, train = fit_transforms(spec, train)
             validation, unlabelled = (
-                apply_transforms(transforms, steps, rows) if rows else None
+                apply_transforms(spec, steps, rows) if rows else None
                 for rows in (context.validation, context.unlabelled)
             )
             context = replace(context, validation=validation, unlabelled=unlabelled)
@@ -47,7 +46,7 @@ class Pipeline:
                 return cls(spec, steps, model.eval(), model.fit(train, context))
 
     def transform(self, data: Dataset) -> Dataset:
-        return apply_transforms(self.spec.settings.transforms, self.steps, data.without_labels())
+        return apply_transforms(self.spec, self.steps, data.without_labels())
 
     def predict(self, data: Dataset) -> np.ndarray:
         with explained_memory_errors(self.model.device):

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import mvplatform
-from mvplatform import Batch, GraphBuilder, UserError, resolve
+from mvplatform import Batch, Dataset, GraphBuilder, Labels, UserError, View, resolve
 from mvplatform.testing import toy_data
 from mvplatform_dmhnf import vectors
 from mvplatform_dmhnf.evidence import leave_one_out_scores
@@ -258,3 +258,11 @@ def test_a_text_encoder_by_name_and_from_a_folder(tmp_path):
         trial(data, **{f"{FILTER}.text_encoder": e}) for e in (encoder, str(tmp_path))
     )
     assert np.array_equal(by_name.scores, by_folder.scores)
+
+
+def test_a_view_of_one_column_keeps_more_than_its_sign():
+    x = np.random.default_rng(0).random((400, 1), np.float32)
+    values = np.floor(4 * x) == np.arange(4)
+    labels = Labels("multilabel", tuple("abcd"), values, np.ones_like(values))
+    data = Dataset(np.arange(400), (View("x", x, np.arange(400)),), labels)
+    assert trial(data).record["metrics"]["ap"] > 0.9

@@ -2,9 +2,9 @@
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from mvplatform import Batch
+from mvplatform.nn import unit_centred
 
 MAX_VIEW_DIMS = 256
 _RIDGES = (0.25, 1, 4, 16, 64, 256)
@@ -39,9 +39,9 @@ def _joined(data: Batch) -> Tensor:
     """The views side by side: centred, of unit length, and 0 where absent."""
     blocks = []
     for x, positions in zip(data.views, data.positions, strict=True):
-        x = x - x.mean(0)
         if x.shape[1] > MAX_VIEW_DIMS:
+            x = x - x.mean(0)
             x = x @ torch.svd_lowrank(x, min(MAX_VIEW_DIMS, len(x)))[2]
-        block = x.new_zeros(len(data), x.shape[1])
-        blocks.append(block.index_copy_(0, positions, functional.normalize(x)))
+        x, _ = unit_centred(x)
+        blocks.append(x.new_zeros(len(data), x.shape[1]).index_copy_(0, positions, x))
     return torch.cat(blocks, 1) / data.present.sum(1, keepdim=True).clamp_min(1).sqrt()

@@ -45,7 +45,7 @@ class Dmhnf(GradientModel):
 
     class Settings(GradientModel.Settings):
         transforms: list[Spec[Transform]] = default(
-            ["standardize", {"use": "pca", "whiten": 0.5}, "normalize"], "Applied to each view."
+            ["standardize", {"use": "pca", "whiten": 0.5}], "Applied to each view."
         )
         variant: Literal["joint", "view_by_view"] = Field("joint", description="How views enter.")
         layers: PositiveInt = Field(1, description="Hypergraph layers of the joint variant.")
