@@ -8,18 +8,18 @@ import pandas as pd
 import pytest
 
 STORED = Path(__file__).with_name("formats")
-RUNS = sorted(STORED.glob("*/*/*/run.json"))
+RUNS = sorted(STORED.glob("*/*/study/*/run.json"))
 
 
 @pytest.mark.parametrize("run", [path.parent for path in RUNS], ids=lambda path: path.name)
 def test_a_stored_model_gives_its_stored_scores(mvp, run):
-    mvp("predict", run, run.parents[1] / "data.npz", "--out=now.csv")
+    mvp("predict", run, run.parent.with_name("data.npz"), "--out=now.csv")
     now, then = pd.read_csv("now.csv"), pd.read_csv(run / "all-rows.csv")
     assert list(now) == list(then)
     np.testing.assert_allclose(now, then, atol=2e-3)
 
 
-@pytest.mark.parametrize("study", sorted({path.parents[1] for path in RUNS}), ids=lambda p: p.name)
+@pytest.mark.parametrize("study", sorted({path.parents[1] for path in RUNS}), ids=str)
 def test_a_stored_study_opens_whole(mvp, study):
     table = mvp("compare", study, "--format=csv").stdout
     for path in study.glob("*/result.json"):

@@ -35,7 +35,7 @@ def test_clustering_sees_no_labels_and_a_collapse_is_flagged():
         {"model": "lump"}, data=toy_data("clustering"), plugins=plugin(Lump)
     ).summary
     assert summary["collapsed"] and summary["clusters"][0]["sizes"] == [120, 0, 0, 0]
-    assert summary["metrics"]["acc"]["mean"] == 0.25 and summary["selected_by"] == "last epoch"
+    assert summary["metrics"]["acc"]["mean"] == 0.25 and summary["selected_by"] == "no epochs"
 
 
 def test_too_many_clusters_are_flagged_in_the_table(mvp, folder):

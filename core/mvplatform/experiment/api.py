@@ -10,7 +10,7 @@ from mvplatform.data import reuse
 from mvplatform.data.dataset import Dataset
 from mvplatform.errors import RunError, UserError
 from mvplatform.experiment.document import Document
-from mvplatform.experiment.grid import Cell, expand
+from mvplatform.experiment.grid import Cell, check_free, expand
 from mvplatform.experiment.plan import Inputs, Plan, Planner
 from mvplatform.experiment.recipe import Recipe, compose
 from mvplatform.experiment.runner import Observer, Options, Runner
@@ -115,6 +115,7 @@ def _compose(
 
 
 def _in_memory(cell: Cell, plan: Plan, device: str) -> Result:
+    check_free(cell.changed, plan.recipe.folds, plan.inputs.fixed_corruptors)
     trials = [run_trial(plan, seed, pick_device(device)) for seed in plan.recipe.seeds]
     return Result(summarise(about(cell, plan), [trial.record for trial in trials]), None, trials)
 

@@ -29,7 +29,7 @@ class Cluster:
             ) from None
         try:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-        except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+        except (ConnectionError, ValueError) as error:
             raise UserError(f"Cannot reach a Ray cluster at {address}: {error}") from None
         self._ray, resources = ray, ray.cluster_resources()
         gpus = int(device != "cpu" and resources.get("GPU", 0) > 0)
