@@ -115,3 +115,13 @@ def test_a_new_row_joins_its_neighbours_hyperedges_and_spawns_one(fitted):
         expected.append(sum(s * np.average(every, 0, weights) for s, weights in joined) / root)
     smoothed = model.smooth.eval()(torch.tensor(u).float(), Batch.of(new))
     np.testing.assert_allclose(smoothed, expected, atol=1e-5)
+
+
+def test_approximate_search_finds_nearly_all_neighbours_and_never_the_point_itself():
+    points = torch.from_numpy(toy_data(rows=20_001, views=[8], missing=0).views[0].values)
+    points = torch.nn.functional.normalize(points)
+    products, found = nearest(points, 5)
+    assert not (found == torch.arange(len(points))[:, None]).any()
+    exact = (points[:200] @ points.T).topk(6).values
+    assert torch.isclose(products[:200], exact[:, 1:]).float().mean() > 0.98
+    assert torch.isclose(nearest(points, 6, points[:200])[0], exact).float().mean() > 0.98

@@ -12,4 +12,4 @@ class MaskedMean(Fuser):
 
     def forward(self, embeddings: Tensor, weights: Tensor) -> Tensor:
         shares = weights / weights.sum(1, keepdim=True).clamp_min(1e-12)
-        return (embeddings * shares[..., None]).sum(1)
+        return (shares[:, None] @ embeddings)[:, 0]

@@ -13,16 +13,18 @@ from mvplatform.components.sparse import SparseProduct
 
 
 class Attachment(NamedTuple):
-    """The rows of the affinity matrix A that Q new vertices would have."""
+    """The affinities of Q new vertices to the m fitted ones: shared @ factors[1] + direct."""
 
-    flow: sparse.csr_array
-    """(Q, m): towards the m fitted vertices."""
+    shared: sparse.csr_array
+    """(Q, e): through the fitted hyperedges that they join."""
+    direct: sparse.csr_array
+    """(Q, m)."""
     own: np.ndarray
-    """(Q,): towards themselves."""
+    """(Q,): their affinities to themselves."""
 
     @property
     def degree(self) -> np.ndarray:
-        return self.flow.sum(1) + self.own
+        return self.shared.sum(1) + self.direct.sum(1) + self.own
 
 
 class Graph:
@@ -43,7 +45,7 @@ class Graph:
 
     def attach(self, links: sparse.csr_array) -> Attachment:
         """How new vertices with these (Q, m) links join, while the fitted ones stay as they are."""
-        return Attachment(links, np.ones(links.shape[0]))
+        return Attachment(sparse.csr_array(links.shape), links, np.ones(links.shape[0]))
 
     @cached_property
     def degree(self) -> np.ndarray:
@@ -81,11 +83,11 @@ class Hypergraph(Graph):
 
     def attach(self, links: sparse.csr_array) -> Attachment:
         """A new vertex joins the hyperedges of its neighbours, and spawns one with them."""
-        joined = links.copy()
-        joined.data = links.data / (self.links.sum(1)[links.indices] + links.data)
+        sizes, shared, own = self.links.sum(1)[links.indices], links.copy(), links.copy()
+        shared.data = links.data * sizes / (sizes + links.data)
+        own.data -= shared.data
         spawned = 1 / (links.sum(1) + 1)
-        flow = joined @ self.links + links * spawned[:, None]
-        return Attachment(sparse.csr_array(flow), (joined * links).sum(1) + spawned)
+        return Attachment(shared, sparse.csr_array(links * spawned[:, None]), own.sum(1) + spawned)
 
 
 class GraphBuilder(Component, ABC):

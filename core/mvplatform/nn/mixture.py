@@ -97,8 +97,9 @@ class GraphLayer(Part):
 
     def forward(self, u: Tensor, batch: Batch) -> Tensor:
         if not batch.fitted:
-            flow, own = self._attached(batch)
-            return torch.lerp(flow(self.fitted_input) + own * u, u, self.retain)
+            shared, direct, own = self._attached(batch)
+            flow = shared(self._mixture.gather(self.fitted_input)) + direct(self.fitted_input)
+            return torch.lerp(flow + own * u, u, self.retain)
         if not self.training or not hasattr(self, "fitted_input"):
             self.keep(fitted_input=u)
         return torch.lerp(self._mixture.spread(self._mixture.gather(u)), u, self.retain)
@@ -127,21 +128,26 @@ class GraphLayer(Part):
         gather, spread = sparse.vstack(rights) * scale, sparse.hstack(lefts) * scale[:, None]
         return _Mixture(shares, scale, SparseProduct(gather), SparseProduct(spread))
 
-    def _attached(self, batch: Batch) -> tuple[SparseProduct, Tensor]:
+    def _attached(self, batch: Batch) -> tuple[SparseProduct, SparseProduct, Tensor]:
+        """The rows of S that new vertices would have: through hyperedges, direct, and their own."""
         if self not in batch.memo:
-            flow = sparse.csr_array((len(batch), len(self.fitted_input)))
-            own, pi = np.zeros((2, len(batch)))
-            for share, lift, view in zip(
-                self._mixture.shares, self._lifts, self.graphs, strict=True
-            ):
-                joined = view.attach(batch)
-                place = share * _lift(np.flatnonzero(batch.observed[:, view.view]), len(batch))
-                flow += place @ joined.flow @ lift.T
-                own += place @ joined.own
-                pi += place @ joined.degree
-            flow = flow * np.sqrt(reciprocal(pi))[:, None] * self._mixture.scale
-            own_share = self.fitted_input.new_tensor(own * reciprocal(pi))[:, None]
-            batch.memo[self] = SparseProduct(flow), own_share
+            joined = [view.attach(batch) for view in self.graphs]
+            places = [
+                share * _lift(np.flatnonzero(batch.observed[:, view.view]), len(batch))
+                for share, view in zip(self._mixture.shares, self.graphs, strict=True)
+            ]
+            views = list(zip(places, joined, self._lifts, strict=True))
+            inverse = reciprocal(np.sum([place @ new.degree for place, new, _ in views], 0))[
+                :, None
+            ]
+            shared = sparse.hstack([place @ new.shared for place, new, _ in views])
+            direct = sum(place @ new.direct @ lift.T for place, new, lift in views)
+            own = np.sum([place @ new.own for place, new, _ in views], 0)
+            batch.memo[self] = (
+                SparseProduct(shared * np.sqrt(inverse)),
+                SparseProduct(direct * np.sqrt(inverse) * self._mixture.scale),
+                self.fitted_input.new_tensor(own[:, None] * inverse),
+            )
         return batch.memo[self]
 
 

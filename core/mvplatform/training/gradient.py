@@ -17,6 +17,8 @@ from mvplatform.data.dataset import Dataset
 from mvplatform.training.loop import Loop, Training
 
 EVALUATION_ROWS = 4096
+GRAPH_EVALUATION_ROWS = 65_536
+"""Each piece costs a graph model a pass over all its fitted rows, so it takes larger ones."""
 
 
 class GradientModel(Model):
@@ -83,9 +85,11 @@ class GradientModel(Model):
     def evaluate(self, batch: Batch, *names: str) -> Outputs:
         """The named outputs, or all that are tensors, in evaluation mode and bounded memory."""
         self.eval()
-        whole = len(batch) <= EVALUATION_ROWS or (batch.fitted and self._sees_all_rows())
+        sees_all = self._sees_all_rows()
+        size = GRAPH_EVALUATION_ROWS if sees_all else EVALUATION_ROWS
+        whole = len(batch) <= size or (batch.fitted and sees_all)
         if not whole and "pieces" not in batch.memo:
-            cuts = np.arange(EVALUATION_ROWS, len(batch), EVALUATION_ROWS)
+            cuts = np.arange(size, len(batch), size)
             batch.memo["pieces"] = [batch.take(at) for at in np.split(np.arange(len(batch)), cuts)]
         found: dict[str, list[Tensor]] = {}
         for piece in [batch] if whole else batch.memo["pieces"]:

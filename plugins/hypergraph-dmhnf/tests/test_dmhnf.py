@@ -68,13 +68,14 @@ def test_both_votes_against_dense_matrices():
     def mean(membership):
         return (membership @ y + 0.02 * rates) / (membership @ w + 0.02)
 
-    batch = Batch.of(pipeline.transform(new))
+    scores, batch = pipeline.predict(new), Batch.of(pipeline.transform(new))
     p = model.head(model.evaluate(batch)["embedding"]).sigmoid().detach()
-    p = p.lerp(mean(model.vote.smooth._attached(batch)[0](torch.eye(30))), model.settings.vote)
-    cosines = torch.cosine_similarity((p - rates)[:, None], y - w * rates, 2)
+    model.vote.smooth.keep(fitted_input=torch.eye(30))
+    p = p.lerp(mean(model.vote.smooth(torch.zeros(10, 30), batch)), model.settings.vote)
+    cosines = torch.cosine_similarity((p.sqrt() - rates.sqrt())[:, None], y - w * rates.sqrt(), 2)
     membership = (cosines / model.settings.label_temperature).exp() * w.any(1)
     p = p.lerp(mean(membership / membership.sum(1, keepdim=True)), model.settings.label_vote)
-    np.testing.assert_allclose(pipeline.predict(new), p, atol=1e-5)
+    np.testing.assert_allclose(scores, p, atol=1e-5)
 
 
 def test_the_uncapped_rule_is_refused_on_large_views():

@@ -53,8 +53,8 @@ class NeighbourVote(Vote):
 class LabelSetVote(Vote):
     """A row's prediction p spawns a hyperedge of the training rows whose label sets resemble it.
 
-    Row j's membership is softmax_j( cos(p - rates, Y_j - rates) / temperature ). That links rows
-    which share no view, and completes a prediction with the labels that go with it.
+    Row j's membership is softmax_j( cos(f(p), f(Y_j)) / temperature ), with f(x) = sqrt(x) -
+    sqrt(rates). That links rows which share no view, and adds the labels that go with p.
     """
 
     ballots: Tensor
@@ -70,7 +70,8 @@ class LabelSetVote(Vote):
 
     def forward(self, p: Tensor) -> Tensor:
         positive, cast = self.ballots
-        label_sets = functional.normalize(positive - cast * self.rates) / self.temperature
-        asked = functional.normalize(p - self.rates).split(MAX_LABEL_SETS)
+        usual = self.rates.sqrt()
+        label_sets = functional.normalize((positive * cast).sqrt() - cast * usual)
+        asked = (functional.normalize(p.sqrt() - usual) / self.temperature).split(MAX_LABEL_SETS)
         votes = [(block @ label_sets.T).softmax(1) @ self.ballots for block in asked]
         return self.count(*torch.cat(votes, 1))
