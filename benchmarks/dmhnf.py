@@ -37,7 +37,7 @@ ABLATIONS = {
 }
 TRANSFORMS = ["hellinger", {"use": "pca", "dims": 256, "whiten": 0.5}, "normalize"]
 # Under each reading of the noise, every method chooses among three trials on fold 0.
-VOTES = [{"model.vote": share} for share in (0.0, 0.25, 0.5)]
+VOTES = [{"model": {"vote": a, "label_vote": b}} for a, b in ((0.0, 0.0), (0.5, 0.0), (0.5, 0.6))]
 CONTENDERS = {
     "DMHNF": ("dmhnf_corel5k", VOTES),
     "DMHNF with no filter": ("dmhnf_corel5k", [{f"{FILTER}.filters": "none"} | v for v in VOTES]),

@@ -2,4 +2,4 @@
 extends: protocol_missing.yaml
 views: {use: corel5k}
 transforms: [{use: hellinger}, {use: pca, dims: 256, whiten: 0.5}, {use: normalize}]
-model: {use: dmhnf}
+model: {use: dmhnf, label_vote: 0.6}

@@ -20,6 +20,7 @@ SMALL = {
         "use": "dmhnf",
         "width": 16,
         "hidden": [16],
+        "label_vote": 0.6,
         "train": {"epochs": 4, "validate_every": 4},
     }
 }

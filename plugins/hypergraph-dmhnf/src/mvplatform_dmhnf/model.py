@@ -59,7 +59,7 @@ class Dmhnf(GradientModel):
         )
         retain: float = Field(0.3, ge=0, le=1, description="The share of U that is not smoothed.")
         vote: float = Field(0.5, ge=0, lt=1, description="The neighbours' share of a prediction.")
-        label_vote: float = Field(0.6, ge=0, lt=1, description="Then, that of similar label sets.")
+        label_vote: float = Field(0.0, ge=0, lt=1, description="Then, that of similar label sets.")
         label_temperature: float = Field(0.05, gt=0, description="Lower, and fewer sets vote.")
         compare_on: Literal["shared_rows", "all_rows"] = Field(
             "shared_rows",
