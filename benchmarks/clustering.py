@@ -64,12 +64,12 @@ def scores(cases: list[Case], folder: Path) -> None:
 
 
 def time(folder: Path) -> None:
-    def rows() -> Iterator[list[str]]:
-        for case in TIMED:
-            _, units = common.timed_run(case.recipe, **case.options(folder) | {"seeds": [5]})
-            yield [case.label, f"{units:.0f}"]
+    def row(case: Case) -> list[str]:
+        result, units = common.timed_run(case.recipe, **case.options(folder) | {"seeds": [5]})
+        scores = (f"{result.metrics[name]['mean']:.4f}" for name in ("acc", "nmi", "ari"))
+        return [case.label, f"{units:.0f}", *scores]
 
-    common.table(["Recipe", "Units a seed"], rows())
+    common.table(["Recipe, seed 5", "Units", "ACC", "NMI", "ARI"], map(row, TIMED))
 
 
 if __name__ == "__main__":

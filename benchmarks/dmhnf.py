@@ -104,7 +104,7 @@ def noise(folder: Path) -> None:
             best = int(np.argmax([trial.record["validation"]["ap"] for trial in tried]))
             runs = [
                 tried[best],
-                *(mvplatform.run_trial(plans[best], seed, device) for seed in (1, 2)),
+                *(mvplatform.run_trial(plans[best], seed, device) for seed in range(1, 5)),
             ]
             scores = np.array([trial.record["metrics"]["ap"] for trial in runs])
             ours = scores if ours is None else ours

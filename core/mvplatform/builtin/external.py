@@ -1,9 +1,22 @@
 """Another program's predictions, scored and compared like any model's."""
 
+import csv
+from typing import Any
+
 import numpy as np
 from pydantic import Field
 
 from mvplatform import Context, Dataset, Model, Spec, Transform, UserError, as_text, default
+
+_CSV: dict[str, Any] = {
+    "sep": None,
+    "engine": "python",
+    "encoding": "utf-8-sig",
+    "skipinitialspace": True,
+    "dtype": str,
+    "keep_default_na": False,
+    "na_values": [""],
+}
 
 
 class External(Model):
@@ -27,13 +40,16 @@ class External(Model):
         self.file = self.settings.path.replace("{seed}", str(context.seed))
         names = list(train.labels.names) if train.labels else ["cluster"]
         try:
-            table = pd.read_csv(self.file, dtype={"id": str}, keep_default_na=False, na_values=[""])
-        except (OSError, ValueError) as error:
+            table = pd.read_csv(self.file, **_CSV)
+        except (OSError, ValueError, csv.Error) as error:
             raise UserError(f"Cannot read the predictions {self.file}: {error}") from None
-        table = table.rename(columns={as_text(name): name for name in names})
+        spelt = {as_text(name).casefold(): name for name in ("id", *names)}
+        table = table.rename(
+            columns=lambda x: x if x in names else spelt.get(as_text(x.strip()).casefold(), x)
+        )
         if missing := [name for name in ("id", *names) if name not in table]:
             raise UserError(
-                f"{self.file} lacks the columns {missing[:5]}. It should be comma-separated, with "
+                f"{self.file} lacks the columns {missing[:5]}. It should start with the names "
                 f"`id` and {names[:5]}; its header is {list(table)[:6]}."
             )
         table = table.dropna(how="all").set_index("id")[names]
@@ -57,6 +73,7 @@ class External(Model):
         if (absent := ~np.isfinite(scores).all(1)).any():
             raise UserError(
                 f"{self.file} has no numeric scores for {absent.sum()} of the {len(data)} rows to "
-                f"score, such as id {data.ids[absent][0]}. Was it made on the same folds?"
+                f"score, such as id {data.ids[absent][0]}. Are its folds the same, and its "
+                "decimal mark a point?"
             )
         return np.pad(scores, ((0, 0), (0, self.shape.outputs - scores.shape[1])))

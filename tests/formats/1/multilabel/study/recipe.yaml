@@ -11,6 +11,7 @@ grid:
   - use: dmhnf
     width: 4
     graph: {k: 3}
+    label_vote: 0.6
     train: {epochs: 4}
   - use: dicnet
     relative_widths: []
