@@ -41,7 +41,8 @@ def layer(_: Path) -> None:
     points = torch.from_numpy(
         toy_data(rows=20_000, views=[64], outputs=50, missing=0).views[0].values
     )
-    graph = mvplatform.resolve(mvplatform.GraphBuilder, "knn_hypergraph").build().build(points)
+    unweighted = {"use": "knn_hypergraph", "k": 10, "temperature": None}
+    graph = mvplatform.resolve(mvplatform.GraphBuilder, unweighted).build().build(points)
     edges, members = graph.links.tocoo().coords
     index = torch.tensor(np.stack([members, edges]), dtype=torch.long)
     x, theirs = torch.randn(20_000, 256, requires_grad=True), HypergraphConv(256, 256, bias=False)

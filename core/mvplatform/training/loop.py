@@ -104,7 +104,7 @@ class Loop:
         self, epoch: int, optimizer: torch.optim.Optimizer, rows: np.ndarray
     ) -> dict[str, float]:
         self.model.train()
-        history = []
+        self._outputs, history = None, []
         for batch in self._batches(rows):
             terms = self.model.loss_terms(batch, epoch)
             total = sum(self.model.losses[name].settings.weight * terms[name] for name in terms)
@@ -114,7 +114,6 @@ class Loop:
                 optimizer.step()
             if terms:
                 history.append(torch.stack([term.detach() for term in terms.values()]))
-        self._outputs = None
         if not history:
             return {}
         # The epoch's only wait for the device.

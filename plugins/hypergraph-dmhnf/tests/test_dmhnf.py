@@ -8,6 +8,7 @@ import mvplatform
 from mvplatform import Batch, Dataset, GraphBuilder, Labels, UserError, View, resolve
 from mvplatform.testing import toy_data
 from mvplatform_dmhnf import vectors
+from mvplatform_dmhnf.blocks import summed_in_blocks
 from mvplatform_dmhnf.evidence import leave_one_out_scores
 from mvplatform_dmhnf.filters import Filter
 from mvplatform_dmhnf.hypergraph import resemblance
@@ -147,6 +148,17 @@ def test_the_three_losses_against_dense_matrices():
     torch.testing.assert_close(
         third(outputs, batch), torch.distributions.kl_divergence(a, b).mean()
     )
+
+
+def test_a_sum_in_blocks_has_the_value_and_gradient_of_the_whole():
+    x, y, w = (torch.rand(700, 500, dtype=torch.float64, requires_grad=n < 2) for n in range(3))
+
+    def cost(x, y, w):
+        return (w * x.sin() * y.exp()).sum()
+
+    whole, blocked = 3 * cost(x, y, w), 3 * summed_in_blocks(cost, [x, y], [w])
+    torch.testing.assert_close(blocked, whole)
+    torch.testing.assert_close(*(torch.autograd.grad(value, [x, y]) for value in (blocked, whole)))
 
 
 def test_semantic_hyperedges_join_the_closest_label_sets():

@@ -44,13 +44,20 @@ class _Product(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, weight: Tensor, layer: WideLinear) -> Tensor:
         ctx.save_for_backward(x, weight)
         ctx.layer = layer
-        return x @ weight.T
+        return _times(x, weight)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, None, None]:
         (x, weight), (upstream,) = ctx.saved_tensors, gradients
         ctx.layer.add_gradient(upstream, x)
-        return upstream @ weight if ctx.needs_input_grad[0] else None, None, None
+        return _times(upstream, weight.T) if ctx.needs_input_grad[0] else None, None, None
+
+
+def _times(x: Tensor, weight: Tensor) -> Tensor:
+    """x weight'. With few rows, oneDNN takes a quarter less time than the default BLAS."""
+    if torch.backends.mkldnn.is_available() and x.dtype == torch.float32 and len(x):
+        return torch.ops.mkldnn._linear_pointwise(x, weight, None, "none", [], "")
+    return x @ weight.T
 
 
 def reuse_gradient_memory(model: nn.Module) -> None:

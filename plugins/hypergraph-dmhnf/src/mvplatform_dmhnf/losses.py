@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from mvplatform import Batch, Fitting, Hypergraph, Loss, Outputs, Targets
 from mvplatform_dmhnf import vectors
+from mvplatform_dmhnf.blocks import summed_in_blocks
 from mvplatform_dmhnf.evidence import leave_one_out_scores
 from mvplatform_dmhnf.filters import Filter, estimate
 from mvplatform_dmhnf.label_graphs import LabelGraph, label_hypergraph, semantic_hypergraph
@@ -85,14 +86,16 @@ class FilteredBce(Loss):
         )
         total = share * direct / weights.sum().clamp_min(1)
         if share < 1:
-            p, scale = logits.sigmoid(), (1 - share) / len(self.filters)
-            weights, negative = (
-                batch.known * (scale / batch.known.sum().clamp_min(1)),
-                1 - batch.labels,
+            filtered = summed_in_blocks(
+                self._through_filters, [logits], [batch.labels, batch.known]
             )
-            for phi in self.filters.values():
-                total = total - (phi(p) - negative).abs().log().flatten() @ weights.flatten()
+            total = total + (1 - share) * filtered / batch.known.sum().clamp_min(1)
         return total
+
+    def _through_filters(self, logits: Tensor, labels: Tensor, known: Tensor) -> Tensor:
+        p, negative = logits.sigmoid(), 1 - labels
+        likelihoods = ((phi(p) - negative).abs() for phi in self.filters.values())
+        return -torch.stack([(q.log() * known).sum() for q in likelihoods]).mean()
 
     def diagnostics(self) -> dict[str, Tensor]:
         found = {}
@@ -169,13 +172,12 @@ class FilterAgreement(Loss):
         walks, filters = outputs["dmhnf.walks"], outputs["dmhnf.filters"]
         if len(walks) < 2:
             return batch.labels.new_zeros(())
-        p = outputs["logits"].sigmoid()
-        first, second = (walk.propagate(p) for walk in walks)
-        if filters:
-            first, second = filters[0](first), filters[-1](second)
-        else:
-            first, second = first.clamp(1e-6, 1 - 1e-6), second.clamp(1e-6, 1 - 1e-6)
-        absent = 1 - first
-        divergence = first * (first / second).log() + absent * (absent / (1 - second)).log()
-        labelled = batch.labels.amax(1)
-        return divergence.mean(1) @ labelled / labelled.sum().clamp_min(1)
+        phis = filters or [lambda p: p.clamp(1e-6, 1 - 1e-6)]
+
+        def divergence(first: Tensor, second: Tensor, labelled: Tensor) -> Tensor:
+            a, b = phis[0](first), phis[-1](second)
+            return (a * (a / b).log() + (1 - a) * ((1 - a) / (1 - b)).log()).mean(1) @ labelled
+
+        p, labelled = outputs["logits"].sigmoid(), batch.labels.amax(1)
+        total = summed_in_blocks(divergence, [walk.propagate(p) for walk in walks], [labelled])
+        return total / labelled.sum().clamp_min(1)

@@ -145,9 +145,8 @@ class Dmhnf(GradientModel):
 def _encoder(features: int, settings: Dmhnf.Settings) -> nn.Module:
     widths = [features, *settings.hidden, settings.width]
     norm = BatchNorm(settings.width) if settings.batch_norm else nn.Identity()
-    return nn.Sequential(
-        mlp(widths, False, settings.dropout, settings.input_dropout), norm, nn.ReLU()
-    )
+    layers = mlp(widths, False, settings.dropout, settings.input_dropout)
+    return nn.Sequential(layers, norm, nn.ReLU(inplace=True))
 
 
 class Convolution(nn.Module):

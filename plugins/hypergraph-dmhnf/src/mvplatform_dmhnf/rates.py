@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from mvplatform import Targets
 
-MAX_FITTED_ENTRIES = 2_000_000
+MAX_FITTED_ENTRIES = 1_000_000
 _LABEL_SPREAD = 1.5
 """The prior deviation of a label's log-odds, which pulls rare labels together."""
 _STEP = 30
