@@ -1,13 +1,17 @@
 """The auto recipes against their goals and rivals. The table `nemo` needs `pip install imml`."""
 
+import subprocess
+import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import rivals
-from common import corel5k, main, published, spread, table, timed_run
+from common import MVP, corel5k, main, published, spread, table, timed_run
 
 import mvplatform
 
@@ -61,6 +65,34 @@ def multilabel(folder: Path) -> None:
         ]
 
     table(["Test AP", "Yeast", "Emotions"], map(row, recipes))
+
+
+def tables(folder: Path) -> None:
+    """Emotions as a user's CSV tables: a run on 450 songs, then `mvp predict` on the other 143."""
+    plan = mvplatform.plan_for("auto_multilabel", data=folder / "emotions.mat")
+    data, scores = plan.data, {"The first seed's model": [], "With `--refit`": []}
+    for seed in SEEDS:
+        rng = np.random.default_rng(seed)
+        songs = np.split(rng.permutation(len(data)), [450])
+        with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+            for name, rows in zip(("old", "new"), songs, strict=True):
+                _write_tables(Path(name), data.take(rows), rng)
+            mvplatform.run("auto_multilabel", data="old", out="run", refit=True)
+            for values, model in zip(scores.values(), ("run/seed-0", "run"), strict=True):
+                subprocess.check_output([*MVP, "predict", model, "new", "--out=new.csv"])
+                found = pd.read_csv("new.csv", index_col="id")
+                truth = data.labels.take(found.index.to_numpy())
+                values.append(plan.measure(found.to_numpy(), truth)["ap"])
+    table(["Model", "AP on the new songs"], ([name, spread(v)] for name, v in scores.items()))
+
+
+def _write_tables(folder: Path, data: mvplatform.Dataset, rng: np.random.Generator) -> None:
+    folder.mkdir()
+    matrices = {view.name: view.values for view in data.views} | {"labels": data.labels.values}
+    for number, (name, values) in enumerate(matrices.items()):
+        frame = pd.DataFrame(values, pd.Index(data.ids, name="id")).add_prefix(name)
+        kept = frame.sample(frac=2 / 3 if number == 0 else 1, random_state=rng)
+        kept.to_csv(folder / f"{name}.csv")
 
 
 def _clustering(cases: dict[str, tuple[Any, dict[str, Any], str | None]]) -> None:
@@ -139,5 +171,5 @@ def parts(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    tables = (corel, multilabel, clustering, landuse, nemo, classification, parts)
-    main(__doc__, {one.__name__: one for one in tables})
+    every = (corel, multilabel, tables, clustering, landuse, nemo, classification, parts)
+    main(__doc__, {one.__name__: one for one in every})
