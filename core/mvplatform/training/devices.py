@@ -33,6 +33,13 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
         torch.set_flush_denormal(False)
 
 
+def release_freed_memory() -> None:
+    """Give the holes in the C heap back to the system. Large full-batch epochs leave many."""
+    import pyarrow
+
+    pyarrow.system_memory_pool().release_unused()
+
+
 @contextmanager
 def explained_memory_errors(device: torch.device) -> Iterator[None]:
     try:

@@ -17,9 +17,12 @@ from mvplatform.components.model import Context
 from mvplatform.components.part import Outputs, Targets
 from mvplatform.data.dataset import Dataset
 from mvplatform.errors import RunError, UserError
+from mvplatform.training.devices import release_freed_memory
 
 if TYPE_CHECKING:
     from mvplatform.training.gradient import GradientModel
+
+_LARGE_ROWS = 10_000
 
 
 class Training(Settings):
@@ -85,6 +88,8 @@ class Loop:
         optimizer, rows = self._optimizer(), self._rows()
         for epoch in range(epochs):
             self._call("begin_epoch", epoch)
+            if len(self.data) >= _LARGE_ROWS and self.context.device.type == "cpu":
+                release_freed_memory()
             if settings.schedule == "cosine":
                 share = (1 + math.cos(math.pi * epoch / settings.epochs)) / 2
                 optimizer.param_groups[0]["lr"] = settings.lr * share
@@ -94,7 +99,7 @@ class Loop:
                 score = point["validation"] = self._validate(self._validation)
                 if epoch >= eligible and score > best_score:
                     best_score, best_epoch = score, epoch
-                    best_state = {k: v.clone() for k, v in self.model.state_dict().items()}
+                    best_state = _copied(self.model.state_dict(), best_state or {})
             self.context.log(epoch + 1, point)
             if settings.patience and epoch - best_epoch >= settings.patience:
                 break
@@ -161,3 +166,11 @@ class Loop:
         with torch.no_grad():
             for part in list(self.model.parts()):
                 getattr(part, stage)(*arguments, self)
+
+
+def _copied(state: dict[str, Tensor], into: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Into the same memory where it fits, as fresh copies at every epoch fragment the heap."""
+    return {
+        name: into[name].copy_(x) if name in into and into[name].shape == x.shape else x.clone()
+        for name, x in state.items()
+    }

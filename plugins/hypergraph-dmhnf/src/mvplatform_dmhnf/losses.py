@@ -80,7 +80,8 @@ class FilteredBce(Loss):
         self.publish("dmhnf.walks", self.walks)
         self.publish("dmhnf.filters", list(self.filters.values()))
         logits, share = outputs["logits"], self.settings.cleaning if self.filters else 1.0
-        values, weights = (x.index_select(0, batch.rows) for x in (self.values, self.weights))
+        rows = slice(None) if len(batch) == len(self.values) else batch.rows
+        values, weights = self.values[rows], self.weights[rows]
         direct = functional.binary_cross_entropy_with_logits(
             logits, values, weights, reduction="sum"
         )
