@@ -88,8 +88,6 @@ class Loop:
         optimizer, rows = self._optimizer(), self._rows()
         for epoch in range(epochs):
             self._call("begin_epoch", epoch)
-            if len(self.data) >= _LARGE_ROWS and self.context.device.type == "cpu":
-                release_freed_memory()
             if settings.schedule == "cosine":
                 share = (1 + math.cos(math.pi * epoch / settings.epochs)) / 2
                 optimizer.param_groups[0]["lr"] = settings.lr * share
@@ -163,6 +161,8 @@ class Loop:
         return torch.optim.AdamW(parameters, lr, (momentum, 0.999), weight_decay=decay, fused=True)
 
     def _call(self, stage: str, *arguments: int) -> None:
+        if len(self.data) >= _LARGE_ROWS and self.context.device.type == "cpu":
+            release_freed_memory()
         with torch.no_grad():
             for part in list(self.model.parts()):
                 getattr(part, stage)(*arguments, self)
