@@ -56,13 +56,13 @@ def shape(_: Path) -> None:
     changes = {"labels or clusters": {"more": 10}, "views": {"views": 30}, "width": {"width": 1280}}
 
     def row(method: str) -> Iterator[str]:
-        usual, _ = measure(method, rows=3000)
+        usual, _ = measure(method, rows=2000)
         yield from (method, f"{usual:.1f}")
         for change in changes.values():
-            seconds, peak = measure(method, rows=3000, **change)
+            seconds, peak = measure(method, rows=2000, **change)
             yield f"{seconds / usual:.1f} ({peak:.1f} GB)"
 
-    table(["", "3,000 rows, s", *(f"10 times the {name}" for name in changes)], map(row, METHODS))
+    table(["", "2,000 rows, s", *(f"10 times the {name}" for name in changes)], map(row, METHODS))
 
 
 def search(folder: Path) -> None:
