@@ -54,11 +54,6 @@ def folds(folder: Path) -> None:
     _scores(["dicnet_corel5k_fast", "imvwl_corel5k"], **corel5k(folder))
 
 
-def yeast(folder: Path) -> None:
-    """Both models on five seeds of Yeast, which ships with the project."""
-    _scores(["dicnet_yeast", "imvwl_yeast"])
-
-
 def _scores(recipes: list[str], **options: Any) -> None:
     def rows() -> Iterator[list[str]]:
         for recipe in recipes:
@@ -74,4 +69,4 @@ def _spreads(metrics: dict[str, Any]) -> list[str]:
 
 
 if __name__ == "__main__":
-    main(__doc__, {"curve": curve, "epoch": epoch, "folds": folds, "yeast": yeast})
+    main(__doc__, {"curve": curve, "epoch": epoch, "folds": folds})

@@ -55,5 +55,5 @@ def test_everything_from_a_git_address_and_then_the_tutorial(shell):
     for language, title, text in BLOCK.findall((ROOT / "docs/tutorial.md").read_text("utf-8")):
         included = title and ROOT / text.split('"')[1]
         script.append(text if language == "sh" else f"cp '{included}' {title}")
-    compared = shell("\n".join(script)).rpartition("mvp ui")[2]
-    assert all(name in compared for name in ("product of experts", "plain mean", "DMHNF"))
+    compared = shell("\n".join(script))
+    assert all(f"\n{name} " in compared for name in ("product of experts", "plain mean", "DMHNF"))

@@ -36,7 +36,7 @@ def show(runner: Runner) -> None:
         lines = [f"Compare the cells with: mvp compare {runner.path}"]
     elif result := runner.runs[0].result:
         if result.metrics:
-            console.print(_run_table(result.summary))
+            console.print(_title(result.summary), _run_table(result.summary), sep="\n")
         lines = list(_remarks(result.summary))
         if len(held := runner.runs[0].folder.finished_seeds()) > len(result.summary["seeds"]):
             lines.append(f"result.json covers all seeds in the folder: {held}")
@@ -55,8 +55,13 @@ def show(runner: Runner) -> None:
         raise RunError(f"{len(failed)} of {len(runner.runs)} cells failed:{causes}")
 
 
-def _table(headers: Iterable[str], title: str | None = None) -> Table:
-    table = Table(title=title, box=box.SIMPLE_HEAD, title_justify="left")
+def _title(summary: dict[str, Any]) -> str:
+    flag = " (COLLAPSED)" if summary.get("collapsed") else ""
+    return f"{summary['model']} on {summary['data']['name']}{flag}"
+
+
+def _table(headers: Iterable[str]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD)
     for number, header in enumerate(headers):
         table.add_column(header, justify="right" if number else "left", overflow="fold")
     return table
@@ -72,8 +77,7 @@ def _run_table(summary: dict[str, Any]) -> Table:
         *(f"seed {seed}" for seed in shown),
         *(["prior"] if floor else []),
     ]
-    title = f"{summary['model']} on {summary['data']['name']}"
-    table = _table(headers, title + " (COLLAPSED)" * summary.get("collapsed", False))
+    table = _table(headers)
     for name, spread in summary["metrics"].items():
         values = [spread["mean"], spread["std"], *spread["values"][: len(shown)]]
         values += [floor[name]["mean"]] if floor else []
