@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import venv
@@ -48,8 +49,13 @@ def test_the_core_wheel_alone_and_then_with_one_plugin(shell):
     assert "dmhnf on yeast" in shell("mvp run dmhnf_yeast --seeds 0")
 
 
-def test_everything_from_a_git_address_and_then_the_tutorial(shell):
-    shell(f"pip install -q 'mvplatform[all] @ git+file://localhost{ROOT}'")
+def test_everything_from_a_git_address_and_then_the_tutorial(shell, folder):
+    shutil.copytree(
+        ROOT, "source", ignore=shutil.ignore_patterns(".*", "__pycache__", "*runs", "site")
+    )
+    commit = "git -c user.name=test -c user.email=test@example.com commit -qm test"
+    shell(f"cd source; git init -q; git add -A; {commit}")
+    shell(f"pip install -q 'mvplatform[all] @ git+file://localhost{folder}/source'")
     assert "kernel_clustering on handwritten" in shell("mvp run auto_clustering")
     script = []
     for language, title, text in BLOCK.findall((ROOT / "docs/tutorial.md").read_text("utf-8")):
