@@ -117,6 +117,8 @@ class Loop:
                 optimizer.step()
             if terms:
                 history.append(torch.stack([term.detach() for term in terms.values()]))
+        # A part may have asked for outputs between steps, and those are stale too.
+        self._outputs = None
         if not history:
             return {}
         # The epoch's only wait for the device.
