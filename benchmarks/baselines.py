@@ -51,13 +51,10 @@ def epoch(folder: Path) -> None:
 
 def folds(folder: Path) -> None:
     """The two quick recipes on the five folds of four-view Corel5k."""
-    _scores(["dicnet_corel5k_fast", "imvwl_corel5k"], **corel5k(folder))
 
-
-def _scores(recipes: list[str], **options: Any) -> None:
     def rows() -> Iterator[list[str]]:
-        for recipe in recipes:
-            result, units = timed_run(recipe, **options)
+        for recipe in ("dicnet_corel5k_fast", "imvwl_corel5k"):
+            result, units = timed_run(recipe, **corel5k(folder))
             yield [f"`{recipe}`", *_spreads(result.metrics), f"{units:.0f}"]
         yield ["Label frequencies", *_spreads(result.summary["prior"]), ""]
 

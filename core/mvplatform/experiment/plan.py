@@ -20,7 +20,7 @@ from mvplatform.data.folds import Fold, read_folds
 from mvplatform.data.matching import Schema
 from mvplatform.data.selection import select_views, view_numbers
 from mvplatform.errors import UserError
-from mvplatform.experiment.protocol import Rows, check_folds, divide, fingerprint
+from mvplatform.experiment.protocol import Rows, check_folds, divide, fingerprint, held_by
 from mvplatform.experiment.recipe import Recipe
 from mvplatform.registry import resolve
 from mvplatform.tasks import TASKS, Task, task_for
@@ -61,12 +61,7 @@ class Inputs:
     @property
     def fixed_corruptors(self) -> list[str]:
         """Those whose masks or labels the fold file holds."""
-        held = {"missing_views": "present", "missing_labels": "known", "label_noise": "labels"}
-        return [
-            name
-            for name, part in held.items()
-            if self.folds and getattr(self.folds[0], part) is not None
-        ]
+        return [kind.name for kind in held_by(self.folds[0])] if self.folds else []
 
     @staticmethod
     def key(recipe: Recipe) -> str:

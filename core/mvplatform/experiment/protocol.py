@@ -10,6 +10,7 @@ import xxhash
 
 from mvplatform.builtin.corruptors import LabelNoise, MissingLabels, MissingViews
 from mvplatform.components.base import by_name
+from mvplatform.components.corruptor import Corruptor
 from mvplatform.data.dataset import Dataset
 from mvplatform.data.folds import Fold
 from mvplatform.data.selection import refuse_bare_rows
@@ -81,9 +82,14 @@ def _steps(recipe: Recipe, fold: Fold | None, supervised: bool) -> list[tuple[st
     steps = [(name, spec.build()) for name, spec in by_name(recipe.corruptors).items()]
     if steps or not fold:
         return steps
-    held = {MissingViews: fold.present}
-    held |= {LabelNoise: fold.labels, MissingLabels: fold.known} if supervised else {}  # type: ignore
-    return [(kind.name, kind(None)) for kind, mask in held.items() if mask is not None]
+    kinds = [kind for kind in held_by(fold) if supervised or kind is MissingViews]
+    return [(kind.name, kind(None)) for kind in kinds]
+
+
+def held_by(fold: Fold) -> list[type[Corruptor]]:
+    """The corruptors whose masks or labels the fold holds, in the order in which they apply."""
+    held = {MissingViews: fold.present, LabelNoise: fold.labels, MissingLabels: fold.known}
+    return [kind for kind, mask in held.items() if mask is not None]
 
 
 def _from_fold(corruptor: Any, fold: Fold, rows: Dataset, numbers: Any) -> Any:
