@@ -22,7 +22,7 @@ os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 @pytest.fixture(scope="session")
 def _empty_store(tmp_path_factory):
     """A real store's bytes. Creating one takes seconds, and copying it none."""
-    from mvplatform import open_store
+    from mvplatform.tracking import open_store
 
     path = tmp_path_factory.mktemp("store") / "mlflow.db"
     with pytest.MonkeyPatch.context() as patch:

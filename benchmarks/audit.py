@@ -22,7 +22,8 @@ from sklearn.preprocessing import scale
 
 import mvplatform
 from mvplatform import Corruptor, Dataset, Labels
-from mvplatform_toolkit.audit.held_out import deal, held_out_scores
+from mvplatform.data import assign_folds
+from mvplatform_toolkit.audit.held_out import held_out_scores
 from mvplatform_toolkit.audit.listing import ranked
 from mvplatform_toolkit.audit.noise import beliefs
 from mvplatform_toolkit.commands import audit
@@ -102,7 +103,12 @@ def joined_features(data: Dataset) -> np.ndarray:
 
 def logistic_scores(features: np.ndarray, labels: Labels, seed: int, c: float) -> np.ndarray:
     """Cleanlab's usual classifier, out of fold on the audit's own parts."""
-    part, scores = deal(labels, PARTS, np.random.default_rng(seed)), np.zeros(labels.known.shape)
+    part, scores = (
+        assign_folds(
+            Dataset(np.arange(len(features)), (), labels), PARTS, np.random.default_rng(seed)
+        ),
+        np.zeros(labels.known.shape),
+    )
     for held in (part == number for number in range(PARTS)):
         if labels.kind == "classes":
             train = ~held & labels.labelled

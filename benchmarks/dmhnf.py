@@ -9,6 +9,8 @@ import numpy as np
 from common import corel5k, main, measured_command, spread, table, timed, timed_run
 
 import mvplatform
+from mvplatform.data import caching, new_cache
+from mvplatform.evaluation import run_trial
 
 METRICS = {
     "ap": "AP",
@@ -86,7 +88,7 @@ def ablations(folder: Path) -> None:
         for name, changes in ABLATIONS.items():
             yield [name, spread(scores := ap(changes)), spread(scores - whole, "+")]
 
-    with mvplatform.reusing(mvplatform.new_store()):
+    with caching(new_cache()):
         table(["Variant", "AP", "Paired difference"], rows())
 
 
@@ -100,11 +102,11 @@ def noise(folder: Path) -> None:
                 mvplatform.plan_for(recipe, set=shared | trial, **corel5k(folder))
                 for trial in trials
             ]
-            tried = [mvplatform.run_trial(plan, 0, device) for plan in plans]
+            tried = [run_trial(plan, 0, device) for plan in plans]
             best = int(np.argmax([trial.record["validation"]["ap"] for trial in tried]))
             runs = [
                 tried[best],
-                *(mvplatform.run_trial(plans[best], seed, device) for seed in range(1, 5)),
+                *(run_trial(plans[best], seed, device) for seed in range(1, 5)),
             ]
             scores = np.array([trial.record["metrics"]["ap"] for trial in runs])
             ours = scores if ours is None else ours
@@ -112,7 +114,7 @@ def noise(folder: Path) -> None:
             yield [name, f"{key}={value}", spread(scores), spread(ours - scores, "+"), _rates(runs)]
 
     device = mvplatform.pick_device("auto")
-    with mvplatform.reusing(mvplatform.new_store()):
+    with caching(new_cache()):
         for scheme in ("count_matched", "per_entry"):
             header = [scheme, "Chosen", "AP", "DMHNF's lead", "False positives, false negatives"]
             table(header, rows(scheme))

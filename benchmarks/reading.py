@@ -23,9 +23,9 @@ import pymatreader
 import scipy.io
 from common import main, table
 
+from mvplatform import Source, resolve
 from mvplatform.data.cells import refuse_infinite
 from mvplatform.data.dataset import Dataset
-from mvplatform.data.files import read_data
 
 MVP = Path(sys.executable).with_name("mvp")
 LIBRARIES = {
@@ -37,6 +37,10 @@ LIBRARIES = {
     "Parquet, against pandas": "pandas",
     "CSV": "pyarrow.csv",
 }
+
+
+def read_data(path: Path) -> Dataset:
+    return resolve(Source, {"use": "file", "path": str(path)}).build().load()
 
 
 def best(action: Callable[[], object], runs: int) -> float:

@@ -12,9 +12,8 @@ from mkdocs.structure.files import File
 import mvplatform
 import mvplatform.nn
 import mvplatform.testing
-from mvplatform.cli import cli
-from mvplatform.experiment import reference
-from mvplatform.experiment.recipe import Recipe
+from mvplatform.cli import cli, reference
+from mvplatform.recipe.recipe import Recipe
 from mvplatform.registry import BASES, installed
 
 ROOT = Path(__file__).parents[1]

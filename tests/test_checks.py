@@ -6,15 +6,19 @@ import numpy as np
 import pytest
 import torch
 
+from mvplatform import Division, Model
 from mvplatform.builtin.corruptors import MissingViews
+from mvplatform.builtin.datasets.sources import Yeast
 from mvplatform.builtin.fusers import MaskedMean
 from mvplatform.builtin.graphs import KnnGraph
 from mvplatform.builtin.losses import MaskedBce
-from mvplatform.builtin.network import Network
-from mvplatform.builtin.ranking_metrics import AveragePrecision
-from mvplatform.builtin.scaling import Standardize
-from mvplatform.builtin.sources import Yeast
-from mvplatform.testing import check_component, checks_for, direct, fitting
+from mvplatform.builtin.metrics.ranking import AveragePrecision
+from mvplatform.builtin.models.network import Network
+from mvplatform.builtin.readers import Npz
+from mvplatform.builtin.splitters.random import Holdout
+from mvplatform.builtin.tasks.regression import Regression
+from mvplatform.builtin.transforms.scaling import Standardize
+from mvplatform.testing import check_component, checks_for, direct, fitting, toy_data
 
 SHORT = {"width": 16, "train": {"epochs": 40, "lr": 0.02}}
 
@@ -71,7 +75,40 @@ def host_tensor(self, embeddings, weights):
     return MaskedMean.forward(self, embeddings, weights) * torch.ones(embeddings.shape[2])
 
 
+def ignores_groups(self, data, seed, rng):
+    return [Division(*np.array_split(np.flatnonzero(data.labels.labelled), 3))]
+
+
+def reads_noise(self, path, expected=None):
+    return toy_data(seed=np.random.default_rng().integers(2**32))
+
+
+class RidgeOnAll(Model):
+    """A closed-form model that also fits the validation rows."""
+
+    name = "ridge_on_all"
+
+    def fit(self, train, context):
+        parts = [train, context.validation]
+        x, y = (
+            np.vstack([p.views[0].values for p in parts]),
+            np.vstack([p.labels.values for p in parts]),
+        )
+        self.map = np.linalg.solve(x.T @ x + 10 * np.eye(x.shape[1]), x.T @ (y - y.mean(0)))
+
+    def predict(self, data):
+        return data.views[0].values @ self.map
+
+
 BROKEN = {
+    "reads_consistent_data": broken(Npz, read=reads_noise),
+    "refuses_a_damaged_file": broken(Npz, read=lambda self, path: np.load(path)),
+    "owns_its_scores": broken(Regression, link=lambda self, logits: logits.exp()),
+    "keeps_held_out_rows_apart": broken(Holdout, divide=ignores_groups),
+    "depends_on_the_model": broken(
+        MaskedBce, forward=lambda self, outputs, _: 0 * outputs["logits"].sum() + 1
+    ),
+    "leaves_unknown_labels_alone": broken(MaskedBce, forward=unknown_is_negative),
     "documents_itself": broken(MaskedMean, __doc__=None),
     "loads_consistent_data": broken(
         Yeast, load=lambda self: replace(Yeast(None).load(), ids=np.zeros(2417))
@@ -94,7 +131,7 @@ BROKEN = {
     "ignores_unknown_labels": broken(
         Network,
         loss_terms=lambda self, batch, _: {
-            "cross_entropy": unknown_is_negative(None, self(batch), batch)
+            "cross_entropy": unknown_is_negative(self, self(batch), batch)
         },
     ),
     "takes_one_to_seven_views": refusing(lambda train, _: len(train.views) != 2),
@@ -126,9 +163,18 @@ def test_every_check_has_a_broken_component():
 def test_the_check_fails(name):
     if name == "agrees_across_devices" and not torch.cuda.is_available():
         pytest.skip("there is no CUDA device")
-    checks = checks_for(BROKEN[name], SHORT if BROKEN[name].kind == "models" else None)
+    kind = BROKEN[name].kind
+    host = {"path": "data.npz"} if kind == "readers" else None
+    checks = checks_for(BROKEN[name], SHORT if kind == "models" else None, host)
     with pytest.raises(RuntimeError if "device" in name else AssertionError):
         next(check for check in checks if check.name == name)()
+
+
+@pytest.mark.parametrize("task", ["multilabel", "classification"])
+def test_a_closed_form_model_that_fits_validation_labels_fails(task):
+    checks = {str(check): check for check in checks_for(RidgeOnAll)}
+    with pytest.raises(AssertionError, match="above chance"):
+        checks[f"ridge_on_all-{task}-does_not_fit_held_out_rows"]()
 
 
 def test_failures_are_reported_by_name():

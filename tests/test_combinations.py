@@ -5,7 +5,7 @@ import pytest
 
 import mvplatform
 from mvplatform import UserError
-from mvplatform.experiment.document import shipped_recipes
+from mvplatform.recipe.document import shipped_recipes
 from mvplatform.registry import installed
 from mvplatform.testing import toy_data
 

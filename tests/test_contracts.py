@@ -36,14 +36,14 @@ FEATURE_BLIND = {
     "agrees_across_devices",
 }
 # These need a user's file or a download. tests/data and test_tasks.py bring those.
-NEED_FILES = {"file", "external"}
+NEED_FILES = {"file", "external", "fold_file"}
 
 
 def first_party():
     for kind in BASES:
         for name, owners in installed().owners(kind).items():
             is_download = kind == "views" and name not in ("yeast", "handwritten")
-            if name not in NEED_FILES and not is_download:
+            if name not in NEED_FILES and kind != "readers" and not is_download:
                 yield from (
                     item for owner, item in owners.items() if owner.startswith("mvplatform")
                 )

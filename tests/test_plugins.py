@@ -21,6 +21,9 @@ KINDS = [
     "corruptor",
     "metric",
     "view",
+    "reader",
+    "task",
+    "splitter",
     "command",
 ]
 
@@ -57,6 +60,7 @@ def test_broken_plugins_are_named_and_the_rest_works(mvp, folder, monkeypatch, r
         "wrong_kind": (hook.format("register_losses", "dict"), ""),
         "no_hooks": ("", ""),
         "future": (hook.format("register_losses", ""), "Requires-Dist: mvplatform>=9\n"),
+        "a_class": ("class Plugin:\n    pass\n", ""),
         "twin": (
             hook.format("register_models", "type('P', (mvplatform.Model,), {'name': 'prior'})"),
             "",
@@ -66,7 +70,9 @@ def test_broken_plugins_are_named_and_the_rest_works(mvp, folder, monkeypatch, r
         (folder / f"p_{name}.py").write_text(source)
         (record := folder / f"{name}-1.dist-info").mkdir()
         (record / "METADATA").write_text(f"Name: {name}\nVersion: 1\n{needs}")
-        (record / "entry_points.txt").write_text(f"[mvplatform]\nsame = p_{name}\n")
+        (record / "entry_points.txt").write_text(
+            f"[mvplatform]\nsame = p_{name}{':Plugin' * (name == 'a_class')}\n"
+        )
     monkeypatch.syspath_prepend(folder)
     installed.cache_clear()
     request.addfinalizer(installed.cache_clear)
@@ -78,10 +84,10 @@ def test_broken_plugins_are_named_and_the_rest_works(mvp, folder, monkeypatch, r
         "subclass of Loss",
         "no_hooks is not a module with",
         "needs mvplatform>=9",
+        "must name a module or an instance",
     ):
         assert cause in listed.stderr
-    clash = mvp("check", "quickstart", "--set=model=prior", status=2).stderr
-    assert "mvplatform:prior" in clash and "twin:prior" in clash
+    assert "twin:prior" in mvp("check", "quickstart", "--set=model=prior").stdout
     mvp("run", "quickstart", "--set=model=mvplatform:prior")
 
 
@@ -93,7 +99,9 @@ def test_install_hints_list_what_each_plugin_provides():
             kind: {n for n, by in installed().owners(kind).items() if plugin in by}
             for kind in [*BASES, "commands"]
         }
-        assert {kind: set(names) for kind, names in hints[project.parent.name].items()} == {
+        listed = hints[project.parent.name]
+        assert listed.pop("distribution") == plugin
+        assert {kind: set(names) for kind, names in listed.items()} == {
             k: v for k, v in provided.items() if v
         }
 

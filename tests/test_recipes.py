@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mvplatform import UserError
-from mvplatform.experiment import yaml_text
-from mvplatform.experiment.document import shipped_recipes
-from mvplatform.experiment.recipe import Recipe, compose
+from mvplatform.recipe import yaml_text
+from mvplatform.recipe.document import shipped_recipes
+from mvplatform.recipe.recipe import Recipe, compose
 
 
 def checked(mvp, *arguments):

@@ -11,7 +11,7 @@ import pytest
 
 import mvplatform
 from mvplatform import Metric, Outcome, resolve
-from mvplatform.data.folds import read_folds
+from mvplatform.builtin.splitters.fold_format import read_folds
 from mvplatform.testing import toy_data
 
 RECIPE = """
@@ -107,7 +107,7 @@ def test_hidden_values_and_test_labels_change_nothing(
     mvp, data, folder, save_npz, model, transductive
 ):
     mvp("run", "r.yaml", "--export-folds", "folds.mat")
-    (fold,) = read_folds(folder / "folds.mat", data)
+    (fold,) = read_folds(folder / "folds.mat", len(data), len(data.views), 4)
     views = [
         replace(v, values=np.where(fold.present[:, [n]], v.values, 1e9))
         for n, v in enumerate(data.views)

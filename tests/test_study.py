@@ -12,8 +12,9 @@ from types import SimpleNamespace
 import pytest
 
 import mvplatform
-from mvplatform import Transform, hookimpl, open_store
+from mvplatform import Transform, hookimpl
 from mvplatform.testing import toy_data
+from mvplatform.tracking import open_store
 
 STUDY = """
 extends: protocol_yeast
@@ -92,13 +93,18 @@ def test_one_failing_cell_stops_no_other(mvp, study):
         ("grid.seeds=[1]", "no axis"),
         ("grid.transductive=true", "should be a list"),
         ("corruptors.missing_views.rate=0.5", "also set by the grid"),
-        ("folds=f.mat", "fixes corruptors.missing_views.rate"),
     ],
-    ids=range(9),
+    ids=range(8),
 )
 def test_a_bad_grid_is_refused_before_anything_runs(mvp, study, change, cause):
     assert cause in mvp("run", "s.yaml", "--set", change, status=2).stderr
     assert not study.exists()
+
+
+def test_a_grid_over_what_a_fold_file_fixes_is_refused(mvp, study):
+    mvp("run", "s.yaml", "--set=grid=null", "--set=model=prior", "--export-folds=f.mat")
+    message = mvp("run", "s.yaml", "--folds=f.mat", status=2).stderr
+    assert "fixes corruptors.missing_views.rate" in message and not study.exists()
 
 
 def test_an_option_reaches_into_the_components_of_a_grid():

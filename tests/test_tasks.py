@@ -75,7 +75,8 @@ def test_classification_keeps_class_shares_and_takes_unlabelled_rows():
     test = mvplatform.plan_for({"model": NETWORK}, data=data).rows(0).test.labels
     assert test.values.sum(0) == pytest.approx(0.15 * data.labels.values.sum(0), abs=1)
     result = mvplatform.run({"model": NETWORK}, data=data)
-    assert list(result.metrics) == ["acc", "macro_f1"] and result.metrics["acc"]["mean"] > 0.9
+    assert list(result.metrics) == ["acc", "macro_f1", "balanced_acc", "auroc", "log_loss"]
+    assert result.metrics["acc"]["mean"] > 0.9
 
 
 class Timid(Model):
@@ -92,7 +93,7 @@ class Timid(Model):
 
 @pytest.mark.parametrize("validation", [0.15, 0.0])
 def test_ensemble_calibrates_and_drops_a_useless_member(validation):
-    data = toy_data(rows=1500, views=[3, 4], missing=0, informative=[0])
+    data = toy_data(rows=5000, views=[3, 4], missing=0, informative=[0])
     useless = {"use": "network", "width": 4, "transforms": [], "train": {"epochs": 1}}
     recipe = {
         "model": {"use": "ensemble", "members": ["timid", useless]},

@@ -15,8 +15,9 @@ import numpy as np
 import pytest
 
 import mvplatform
-from mvplatform import Loss, Metric, RunError, hookimpl, open_store
+from mvplatform import Loss, Metric, RunError, hookimpl
 from mvplatform.testing import toy_data
+from mvplatform.tracking import open_store
 
 QUICK = [
     "quickstart",
@@ -108,11 +109,13 @@ def test_what_was_never_tracked_is_sent_on_resume(mvp, folder):
 
 
 def test_a_failure_is_failed_and_an_illegal_metric_name_is_kept(mvp, folder):
+    faults = ["passing"]
+
     class Flaky(Loss):
-        name, broken = "flaky", True
+        name = "flaky"
 
         def forward(self, outputs, batch):
-            return outputs["logits"].mean() * (np.nan if self.broken else 0)
+            return outputs["logits"].mean() * (np.nan if faults else 0)
 
     class AtFive(Metric):
         name = "P@5"
@@ -136,7 +139,7 @@ def test_a_failure_is_failed_and_an_illegal_metric_name_is_kept(mvp, folder):
         and "flaky" in child.data.tags["mvp.error"]
     )
     assert not (folder / "out/result.json").exists()
-    Flaky.broken = False
+    faults.clear()
     assert mvplatform.run(recipe, **options).metrics["P@5"]["mean"] == 0.25
     parent, (child,) = runs()
     assert parent.info.status == "FINISHED" and child.data.metrics["P_at_5"] == 0.25

@@ -1,7 +1,7 @@
 """Learning from multi-view data whose views are missing and whose labels are missing or wrong.
 
-The public API is what `__init__.pyi` lists, plus `mvplatform.nn` and `mvplatform.testing`. Names
-load on first use, so that importing the package costs nothing.
+The public API is what `__init__.pyi` lists, and what the packages `data`, `evaluation`, `nn`,
+`records`, `testing` and `tracking` list. Names load on first use, so that importing costs nothing.
 """
 
 import lazy_loader

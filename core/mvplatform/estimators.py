@@ -10,14 +10,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin, ClusterMixin
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
-from mvplatform.components.base import TaskName
+from mvplatform.components.base import TaskName, resolve
+from mvplatform.components.metric import Metric
 from mvplatform.data.arrays import from_arrays
 from mvplatform.data.dataset import Dataset
-from mvplatform.data.split import split_rows
+from mvplatform.data.splits import split_rows
 from mvplatform.data.streams import stream
-from mvplatform.experiment.api import plan_for
-from mvplatform.experiment.plan import Plan
-from mvplatform.experiment.trained import TrainedModel
+from mvplatform.evaluation.plan import Plan
+from mvplatform.execution.api import plan_for
+from mvplatform.records.trained import TrainedModel
 from mvplatform.training.devices import pick_device
 
 
@@ -95,9 +96,8 @@ class _Supervised(_Estimator):
 
     def _fit(self, data: Dataset) -> None:
         plan, seed, device = self._plan(data), self._seed(), pick_device(self.device)
-        assert data.labels
-        share = plan.recipe.split.validation
-        rows, held_out, _ = split_rows(data.labels, 1 - share, 1, stream(seed, "split"))
+        share = getattr(plan.recipe.split.settings, "validation", 0)
+        rows, held_out, _ = split_rows(plan.data, 1 - share, 1, stream(seed, "split"))
         validation = plan.data.take(held_out) or None
         pipeline = plan.fit(plan.data.take(rows), seed, device, validation=validation)
         if self.refit and validation:
@@ -146,15 +146,13 @@ class MultiViewMultilabel(_Supervised):
 
     def score(self, X: Any, y: Any) -> float:
         """Average precision over each row's known labels."""
-        from mvplatform.builtin.ranking_metrics import AveragePrecision
-        from mvplatform.components.metric import Outcome
-
         scores, truth = self._scores(X), from_arrays(_plain(X), y).labels
         assert truth
         if sorted(truth.names) == sorted(self.model_.names):
             scores = scores[:, [self.model_.names.index(name) for name in truth.names]]
-        rows = np.flatnonzero(truth.labelled)
-        return AveragePrecision(None).measure(Outcome(scores[rows], truth.take(rows)))
+        task = self.model_.pipeline.model.shape.rules
+        first = task.metrics[0]
+        return task.measure({first: resolve(Metric, first).build()}, scores, truth)[first]
 
 
 class MultiViewClassifier(ClassifierMixin, _Supervised):

@@ -13,7 +13,19 @@ import pluggy
 if TYPE_CHECKING:
     import click
 
-    from mvplatform import Corruptor, Fuser, GraphBuilder, Loss, Metric, Model, Source, Transform
+    from mvplatform import (
+        Corruptor,
+        Fuser,
+        GraphBuilder,
+        Loss,
+        Metric,
+        Model,
+        Reader,
+        Source,
+        Splitter,
+        Task,
+        Transform,
+    )
 
 hookspec = pluggy.HookspecMarker("mvplatform")
 hookimpl = pluggy.HookimplMarker("mvplatform")
@@ -22,6 +34,21 @@ hookimpl = pluggy.HookimplMarker("mvplatform")
 @hookspec
 def register_views() -> Iterable[type[Source]]:
     """Sources of data, for a recipe's `views`."""
+
+
+@hookspec
+def register_readers() -> Iterable[type[Reader]]:
+    """File formats, for every command that takes a path to data."""
+
+
+@hookspec
+def register_tasks() -> Iterable[type[Task]]:
+    """What is predicted and how it is scored, for a recipe's `task`."""
+
+
+@hookspec
+def register_splitters() -> Iterable[type[Splitter]]:
+    """Ways to divide the rows, for a recipe's `split`."""
 
 
 @hookspec

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import pluggy
 
@@ -15,13 +16,11 @@ import mvplatform
 from mvplatform import hookspecs
 from mvplatform.errors import UserError, choices
 
-if TYPE_CHECKING:
-    from mvplatform.components.base import Component, Spec
-
-C = TypeVar("C", bound="Component")
-
 BASES = {
     "views": "Source",
+    "readers": "Reader",
+    "tasks": "Task",
+    "splitters": "Splitter",
     "corruptors": "Corruptor",
     "transforms": "Transform",
     "graph_builders": "GraphBuilder",
@@ -32,12 +31,22 @@ BASES = {
 }
 
 
+class Written(str):
+    """A name that a user wrote, as opposed to one from a default or from a shipped recipe."""
+
+
 class Registry:
     """A set of plugins and their components."""
 
     def __init__(self) -> None:
         self.versions: dict[str, str] = {}
         self.broken: dict[str, str] = {}
+        self.home: str | None = None
+        """The plugin whose defaults are being read."""
+        self.recorded: Mapping[str, str] = {}
+        """For a saved model, the plugin that had each `kind/name` when it was fitted."""
+        self.task: Any = None
+        """The task that is being planned, on which a model's defaults may depend."""
         self._owners: dict[str, dict[str, dict[str, Any]]] = {}
         self._manager = pluggy.PluginManager("mvplatform")
         self._manager.add_hookspecs(hookspecs)
@@ -53,7 +62,17 @@ class Registry:
                 registry._register(getattr(module, "__name__", f"plugin{number}"), module, "local")
         return registry
 
+    def scoped(self, **scope: Any) -> Registry:
+        """The same plugins, with another `home`, `recorded` or `task`."""
+        vars(registry := copy.copy(self)).update(scope)
+        return registry
+
     def _register(self, name: str, plugin: object, version: str) -> None:
+        if isinstance(plugin, type):
+            raise UserError(
+                f"its entry point names the class {plugin.__name__}. An entry point must name a "
+                "module or an instance."
+            )
         self._manager.register(plugin, name)
         hooks = [hook.name for hook in self._manager.get_hookcallers(plugin) or ()]
         valid = [hook for hook in vars(hookspecs) if hook.startswith("register_")]
@@ -69,7 +88,7 @@ class Registry:
         self.versions[name] = version
 
     def owners(self, kind: str) -> dict[str, dict[str, Any]]:
-        """Name -> plugin -> what it registered. A name with two plugins is a clash."""
+        """Name -> plugin -> what it registered."""
         if kind not in self._owners:
             found: dict[str, dict[str, Any]] = {}
             for hook in getattr(self._manager.hook, f"register_{kind}").get_hookimpls():
@@ -82,28 +101,60 @@ class Registry:
         return self._owners[kind]
 
     def find(self, kind: str, name: str, also: Iterable[str] = ()) -> Any:
-        """The component or command called `name`; `plugin:name` settles a clash."""
-        plugin, _, bare = name.rpartition(":")
-        owners = self.owners(kind).get(bare, {})
-        matches = [item for owner, item in owners.items() if plugin in ("", owner)]
-        if len(matches) == 1:
+        """The component or command that `name`, or `plugin:name`, stands for."""
+        owner = self.owner(kind, name, also)
+        return self.owners(kind)[bare(name)][owner]
+
+    def owner(self, kind: str, name: str, also: Iterable[str] = ()) -> str:
+        """The plugin that a name refers to.
+
+        A name that a user wrote means an outside plugin's before one of this project's. Any other
+        means that of the `home` plugin, and then one of this project's.
+        """
+        plugin = name.rpartition(":")[0] or self.recorded.get(f"{kind}/{name}")
+        owners = [x for x in self.owners(kind).get(bare(name), ()) if plugin in (None, x)]
+        if isinstance(name, Written):
+            preferred = [x for x in owners if not is_first_party(x)]
+        else:
+            preferred = [x for x in owners if x == self.home] or [*filter(is_first_party, owners)]
+        if len(matches := preferred or owners) == 1:
             return matches[0]
         if matches:
-            spelt = " or ".join(f"{owner}:{bare}" for owner in owners)
+            spelt = " or ".join(f"{owner}:{name}" for owner in owners)
             raise UserError(f"{name!r} is registered by {' and '.join(owners)}. Write {spelt}.")
-        advice = self._install_hint(kind, name) or choices(name, [*self.owners(kind), *also])
+        advice = _install_hint(kind, bare(name)) or choices(name, [*self.owners(kind), *also])
         failures = "".join(f" Plugin {who} is broken: {why}" for who, why in self.broken.items())
-        raise UserError(f"{name!r} is not among the installed {kind}. {advice}{failures}")
+        wanted = f"{plugin}:{bare(name)}" if plugin else name
+        raise UserError(f"{wanted!r} is not among the installed {kind}. {advice}{failures}")
 
-    def _install_hint(self, kind: str, name: str) -> str | None:
-        hints = tomllib.loads(Path(__file__).with_name("first_party.toml").read_text("utf-8"))
-        for folder, kinds in hints.items():
-            if name in kinds.get(kind, ()):
-                return (
-                    f"It comes with the plugin {folder}. In a clone of mvplatform, "
-                    f"run: pip install . ./plugins/{folder}"
-                )
-        return None
+    def names(self, kind: str) -> list[str]:
+        """`plugin:name` for everything of a kind, this project's own first."""
+        pairs = [(owner, name) for name, owners in self.owners(kind).items() for owner in owners]
+        return [":".join(pair) for pair in sorted(pairs, key=lambda x: not is_first_party(x[0]))]
+
+
+def bare(name: str) -> str:
+    """`name` for `plugin:name`."""
+    return name.rpartition(":")[2]
+
+
+@cache
+def _first_party() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name("first_party.toml").read_text("utf-8"))
+
+
+def is_first_party(plugin: str) -> bool:
+    return plugin in ("mvplatform", *(about["distribution"] for about in _first_party().values()))
+
+
+def _install_hint(kind: str, name: str) -> str | None:
+    for folder, kinds in _first_party().items():
+        if name in kinds.get(kind, ()):
+            return (
+                f"It comes with the plugin {folder}. In a clone of mvplatform, "
+                f"run: pip install . ./plugins/{folder}"
+            )
+    return None
 
 
 def _checked(kind: str, item: Any) -> Any:
@@ -148,13 +199,3 @@ def installed() -> Registry:
         except Exception as error:
             registry.broken[name] = f"{type(error).__name__}: {error}"
     return registry
-
-
-def resolve(kind: type[C], value: Any, registry: Registry | None = None) -> Spec[C]:
-    """Validate `{"use": NAME, ...settings}`, or a bare name, as a component of this kind.
-
-    `resolve(Fuser, "masked_mean").build(shape)` gives a ready part.
-    """
-    from mvplatform.components.base import Spec
-
-    return Spec.parse(kind, value, registry or installed())

@@ -10,9 +10,9 @@ from scipy import sparse
 from scipy.io import savemat
 
 from mvplatform import UserError
-from mvplatform.builtin.sources import File
+from mvplatform.builtin.datasets.file import File
 from mvplatform.cli import cli
-from mvplatform.data.matching import Schema, match
+from mvplatform.data.schema import Schema, match
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 from mvplatform import UserError
-from mvplatform.builtin.sources import SOURCES
-from mvplatform.experiment.sources import open_source
+from mvplatform.builtin.datasets.sources import SOURCES
+from mvplatform.recipe.sources import open_source
 
 
 @pytest.fixture

@@ -6,24 +6,18 @@ from numpy.testing import assert_array_equal
 from scipy.io import whosmat
 
 from mvplatform import UserError
-from mvplatform.data.arrays import from_arrays
-from mvplatform.data.folds import Fold, read_folds, write_folds
+from mvplatform.builtin.splitters.fold_format import Fold, read_folds, write_folds
 
 RNG = np.random.default_rng(0)
 PRESENT, KNOWN, ORDER = RNG.random((40, 2)) < 0.7, RNG.random((40, 4)) < 0.5, RNG.permutation(40)
 
 
-@pytest.fixture
-def data(toy):
-    return from_arrays([toy.a, toy.b], toy.labels)
-
-
-def test_the_permutation_counts_from_one_and_rounds_up(data, mat):
+def test_the_permutation_counts_from_one_and_rounds_up(mat):
     order = np.arange(33, 0, -1)
     path = mat(
         folds_data=[PRESENT[:33]] * 2, folds_label=[KNOWN[:33]] * 2, folds_sample_index=[order] * 2
     )
-    _, fold = read_folds(path, data.take(np.arange(33)))
+    _, fold = read_folds(path, 33, 2, 4)
     assert (len(fold.train), fold.validation.tolist()) == (24, [8, 7, 6, 5, 4])
     assert fold.test.tolist() == [3, 2, 1, 0]
     assert_array_equal(fold.present, PRESENT[:33])
@@ -39,11 +33,11 @@ def test_the_permutation_counts_from_one_and_rounds_up(data, mat):
         (Fold(PRESENT, KNOWN, ORDER[:20], ORDER[:0], ORDER[25:], ~KNOWN), 5),
     ],
 )
-def test_written_folds_read_back(fold, variables, count, data, tmp_path):
+def test_written_folds_read_back(fold, variables, count, tmp_path):
     write_folds(tmp_path / "folds.mat", [fold] * count)
-    folds = read_folds(tmp_path / "folds.mat", data)
+    folds = read_folds(tmp_path / "folds.mat", 40, 2, 4)
     assert (len(folds), len(whosmat(tmp_path / "folds.mat"))) == (count, variables)
-    for name, value in vars(fold).items():
+    for name, value in fold._asdict().items():
         assert_array_equal(getattr(folds[-1], name), value)
 
 
@@ -58,6 +52,6 @@ def test_written_folds_read_back(fold, variables, count, data, tmp_path):
         ({"X": PRESENT}, "not a fold file"),
     ],
 )
-def test_a_wrong_fold_file_is_refused(variables, cause, data, mat):
+def test_a_wrong_fold_file_is_refused(variables, cause, mat):
     with pytest.raises(UserError, match=f"data.mat.*{cause}"):
-        read_folds(mat(**variables), data)
+        read_folds(mat(**variables), 40, 2, 4)

@@ -9,8 +9,8 @@ import pytest
 from scipy import sparse
 
 from mvplatform import UserError
+from mvplatform.cli.data_report import report
 from mvplatform.data.arrays import from_arrays
-from mvplatform.data.report import report
 from mvplatform.data.summary import summarise
 
 ROUNDS = int(os.environ.get("MVP_FUZZ_ROUNDS", "300"))

@@ -129,7 +129,6 @@ def test_parts_are_listed_and_can_be_stacked(toy, mat, read, refusal):
         (lambda t: {"X": [t.a, t.a[:39]], "Y": t.classes}, "different lengths"),
         (lambda t: {"X1": t.a, "X2": t.b[:39], "Y": t.classes}, "different lengths"),
         (lambda t: {"X": [t.a, t.b], "Y": t.classes[:39]}, "different lengths"),
-        (lambda t: {"X": [t.a, t.b], "Y": t.a[:, 0]}, "whole numbers"),
         (lambda t: {"X": [t.a, t.b], "label": 2 * t.labels}, "holds 0 and 1"),
         (lambda t: {"note": "nothing here"}, "No variable looks like a view"),
         (lambda t: {"folds": [t.labels, t.labels]}, "fold file"),

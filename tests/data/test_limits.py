@@ -16,12 +16,12 @@ CAPPED = """
 import resource, sys
 from pathlib import Path
 from mvplatform import UserError
-from mvplatform.data.files import read_data
+from mvplatform import Source, resolve
 resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
 resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
 for path in sys.argv[1:]:
     try:
-        read_data(Path(path))
+        resolve(Source, {"use": "file", "path": path}).build().load()
     except UserError as error:
         print(error)
 """

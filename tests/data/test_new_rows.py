@@ -10,7 +10,7 @@ from scipy import sparse
 
 from mvplatform import UserError
 from mvplatform.data.arrays import from_arrays
-from mvplatform.data.matching import Schema, match
+from mvplatform.data.schema import Schema, match, recode
 
 PEOPLE = "song,age,code\n1,30,07\n2,40,A\n3,50,B\n4,60,C\n"
 
@@ -31,13 +31,14 @@ def test_a_schema_survives_json(people):
 def test_one_row_of_one_table_is_matched_by_name(code, number, people, tables, read):
     new = read(tables(People=f"Code,song,age\n{code},9,35\n"), like=people)
     assert new.ids.tolist() == [9] and new.present.tolist() == [[True, False]]
-    assert_array_equal(new.views[0].values, [[35, number]])
+    assert_array_equal(recode(new.views[0], people.views[0].categories).values, [[35, number]])
     assert Schema.of(new).views == Schema.of(people).views
 
 
 def test_text_that_arrives_as_numbers_is_still_text(people):
     new = from_arrays({"people": pd.DataFrame({"age": [1, 2], "code": [7, 1]})})
-    assert_array_equal(match(new, Schema.of(people)).views[0].values, [[1, 0], [2, np.nan]])
+    view = match(new, Schema.of(people)).views[0]
+    assert_array_equal(recode(view, people.views[0].categories).values, [[1, 0], [2, np.nan]])
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Components that several methods share, registered through the same hooks as any plugin's."""
+"""The plugin that ships with the framework. Like any other, it uses only the public API."""
 
 from collections.abc import Iterable
 
@@ -7,25 +7,51 @@ from mvplatform import hookimpl
 
 @hookimpl
 def register_views() -> Iterable[type]:
-    from mvplatform.builtin.sources import SOURCES
+    from mvplatform.builtin.datasets.file import File
+    from mvplatform.builtin.datasets.sources import SOURCES
 
-    return SOURCES
+    return File, *SOURCES
+
+
+@hookimpl
+def register_readers() -> Iterable[type]:
+    from mvplatform.builtin.readers import Lear, Matlab, Npz, Tables
+
+    return Lear, Matlab, Npz, Tables
+
+
+@hookimpl
+def register_tasks() -> Iterable[type]:
+    from mvplatform.builtin.tasks.classification import Classification
+    from mvplatform.builtin.tasks.clustering import Clustering
+    from mvplatform.builtin.tasks.multilabel import Multilabel
+    from mvplatform.builtin.tasks.regression import Regression
+
+    return Classification, Clustering, Multilabel, Regression
+
+
+@hookimpl
+def register_splitters() -> Iterable[type]:
+    from mvplatform.builtin.splitters.fold_file import FoldFile
+    from mvplatform.builtin.splitters.random import Auto, Holdout, KFold
+
+    return FoldFile, Auto, Holdout, KFold
 
 
 @hookimpl
 def register_corruptors() -> Iterable[type]:
     from mvplatform.builtin.corruptors import LabelNoise, MissingLabels, MissingViews
 
-    return MissingViews, MissingLabels, LabelNoise
+    return LabelNoise, MissingLabels, MissingViews
 
 
 @hookimpl
 def register_transforms() -> Iterable[type]:
-    from mvplatform.builtin.blanks import Impute, OneHot
-    from mvplatform.builtin.pca import Pca
-    from mvplatform.builtin.scaling import Hellinger, MinMax, Normalize, Standardize
+    from mvplatform.builtin.transforms.blanks import Impute, OneHot
+    from mvplatform.builtin.transforms.pca import Pca
+    from mvplatform.builtin.transforms.scaling import Hellinger, MinMax, Normalize, Standardize
 
-    return Standardize, MinMax, Hellinger, Normalize, Pca, Impute, OneHot
+    return Impute, OneHot, Pca, Hellinger, MinMax, Normalize, Standardize
 
 
 @hookimpl
@@ -44,23 +70,29 @@ def register_fusers() -> Iterable[type]:
 
 @hookimpl
 def register_models() -> Iterable[type]:
-    from mvplatform.builtin.ensemble import Ensemble
-    from mvplatform.builtin.external import External
-    from mvplatform.builtin.network import Network
-    from mvplatform.builtin.prior import Prior
+    from mvplatform.builtin.models.ensemble import Ensemble
+    from mvplatform.builtin.models.external import External
+    from mvplatform.builtin.models.network import Network
+    from mvplatform.builtin.models.prior import Prior
 
-    return Network, Ensemble, Prior, External
+    return Ensemble, External, Network, Prior
 
 
 @hookimpl
 def register_losses() -> Iterable[type]:
-    from mvplatform.builtin.losses import CrossEntropy, MaskedBce, Reconstruction
+    from mvplatform.builtin.losses import (
+        CrossEntropy,
+        MaskedBce,
+        Reconstruction,
+        SquaredError,
+        TaskLoss,
+    )
 
-    return MaskedBce, CrossEntropy, Reconstruction
+    return CrossEntropy, MaskedBce, Reconstruction, SquaredError, TaskLoss
 
 
 @hookimpl
 def register_metrics() -> Iterable[type]:
-    from mvplatform.builtin import partition_metrics, ranking_metrics
+    from mvplatform.builtin.metrics import numeric, partition, probability, ranking
 
-    return ranking_metrics.METRICS + partition_metrics.METRICS
+    return ranking.METRICS + partition.METRICS + probability.METRICS + numeric.METRICS

@@ -98,11 +98,12 @@ class MissingLabels(Corruptor):
 
     Each label loses floor(rate x count) of its positives and, apart, of its negatives, as in
     NAIM3L (Li and Chen 2021). With classes, that share of each class's rows becomes unlabelled.
+    With numbers, each target loses that share of its known values.
     """
 
     name = "missing_labels"
     touches = "labels"
-    tasks = ("multilabel", "classification")
+    target_kinds = ("multilabel", "classes", "numbers")
 
     class Settings(Corruptor.Settings):
         rate: float = Field(0.5, ge=0, lt=1, description="The share of known labels to hide.")
@@ -121,6 +122,8 @@ class MissingLabels(Corruptor):
         assert data.labels
         positives, negatives = _sides(data.labels)
         labels = replace(data.labels, known=data.labels.known & known)
+        if labels.kind == "numbers":
+            return replace(data, labels=labels), {"hidden": _ratio(positives & ~known, positives)}
         return replace(data, labels=labels), {
             "hidden_positives": _ratio(positives & ~known, positives),
             "hidden_negatives": _ratio(negatives & ~known, negatives),
@@ -141,7 +144,7 @@ class LabelNoise(Corruptor):
 
     name = "label_noise"
     touches = "labels"
-    tasks = ("multilabel", "classification")
+    target_kinds = ("multilabel", "classes")
 
     class Settings(Corruptor.Settings):
         rate: float = Field(0.2, ge=0, le=1, description="The rate of both kinds of error.")
@@ -186,7 +189,8 @@ class LabelNoise(Corruptor):
 
 
 def _sides(labels: Labels) -> tuple[np.ndarray, np.ndarray]:
-    return labels.values, labels.known & ~labels.values
+    positives = labels.known if labels.kind == "numbers" else labels.values
+    return positives, labels.known & ~positives
 
 
 def _share(rate: float, counts: np.ndarray) -> np.ndarray:

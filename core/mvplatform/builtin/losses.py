@@ -1,48 +1,55 @@
 """Losses that several methods share."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
 
-from mvplatform import Batch, Loss, Outputs, TaskName
+from mvplatform import Batch, Loss, Outputs, Task
 
 
-class MaskedBce(Loss):
+class TaskLoss(Loss):
+    """The loss that the task itself defines, on the logits (B, n) and the known labels."""
+
+    name = "task_loss"
+    needs = ("logits",)
+
+    @classmethod
+    def serves_task(cls, task: Task) -> bool:
+        return task.supervised and super().serves_task(task)
+
+    def forward(self, outputs: Outputs, batch: Batch) -> Tensor:
+        assert batch.labels is not None and batch.known is not None
+        return self.shape.rules.loss(outputs["logits"], batch.labels, batch.known)
+
+
+class MaskedBce(TaskLoss):
     """-sum G (Y log p + (1 - Y) log(1 - p)) / sum G, with p = sigmoid(logits), all (B, n).
 
     G marks the known labels, so an unknown one has no effect.
     """
 
     name = "masked_bce"
-    needs = ("logits",)
-    tasks: ClassVar[tuple[TaskName, ...]] = ("multilabel",)
-
-    def forward(self, outputs: Outputs, batch: Batch) -> Tensor:
-        assert batch.labels is not None and batch.known is not None
-        total = functional.binary_cross_entropy_with_logits(
-            outputs["logits"], batch.labels, batch.known, reduction="sum"
-        )
-        return total / batch.known.sum().clamp_min(1)
+    tasks = ("multilabel",)
 
 
-class CrossEntropy(MaskedBce):
-    """The task's own likelihood of the known labels, from logits (B, n).
+class CrossEntropy(TaskLoss):
+    """The cross-entropy of the known labels, from logits (B, n).
 
     For classes, the mean over labelled rows of -log softmax(logits)[class]. For multi-label data,
     `masked_bce`.
     """
 
     name = "cross_entropy"
-    tasks = ("multilabel", "classification")
+    target_kinds = ("multilabel", "classes")
 
-    def forward(self, outputs: Outputs, batch: Batch) -> Tensor:
-        if self.shape.task == "multilabel":
-            return super().forward(outputs, batch)
-        assert batch.labels is not None
-        total = functional.cross_entropy(outputs["logits"], batch.labels, reduction="sum")
-        return total / batch.labels.sum().clamp_min(1)
+
+class SquaredError(TaskLoss):
+    """The mean squared error of the known targets (B, n), each standardised on training rows."""
+
+    name = "squared_error"
+    tasks = ("regression",)
 
 
 class Reconstruction(Loss):

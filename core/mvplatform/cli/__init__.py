@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from mvplatform.errors import RunError, UserError
-from mvplatform.registry import installed
+from mvplatform.registry import Written, installed, is_first_party
 
 _COMMANDS = {
     "run": "run",
@@ -26,7 +26,11 @@ class _Main(click.Group):
         added = installed().owners("commands")
         return [
             *_COMMANDS,
-            *(n for n, owners in added.items() if n not in _COMMANDS and len(owners) == 1),
+            *(
+                n
+                for n, by in added.items()
+                if n not in _COMMANDS and sum(not is_first_party(x) for x in by) < 2
+            ),
         ]
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command:
@@ -36,7 +40,7 @@ class _Main(click.Group):
                 value for value in vars(module).values() if isinstance(value, click.Command)
             )
             return next(command for command in commands if command.name == name)
-        return installed().find("commands", name, also=_COMMANDS)
+        return installed().find("commands", Written(name), also=_COMMANDS)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

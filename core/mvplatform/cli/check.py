@@ -14,9 +14,9 @@ def check(**recipe: Any) -> None:
 
     No data is read. Of a study, every cell is validated and the first is printed.
     """
-    from mvplatform.experiment import yaml_text
-    from mvplatform.experiment.grid import expand
-    from mvplatform.experiment.recipe import compose
+    from mvplatform.recipe import yaml_text
+    from mvplatform.recipe.grid import expand
+    from mvplatform.recipe.recipe import compose
     from mvplatform.registry import installed
 
     cells = expand(compose(**recipe), installed())

@@ -11,9 +11,9 @@ import click
 @click.option("--set", "overrides", multiple=True, metavar="views.KEY=VALUE", help="How to read.")
 def inspect(data: str, as_json: bool, overrides: tuple[str, ...]) -> None:
     """Show what a file, folder or named data set holds, as it will be read."""
-    from mvplatform.data.report import report
+    from mvplatform.cli.data_report import report
     from mvplatform.data.summary import summarise
-    from mvplatform.experiment.sources import open_source
+    from mvplatform.recipe.sources import open_source
 
     summary = summarise(open_source(data, overrides).load())
     click.echo(json.dumps(summary) if as_json else report(summary))

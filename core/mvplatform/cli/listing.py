@@ -13,10 +13,10 @@ from mvplatform.registry import BASES
 def list_command(kind: str | None, name: str | None) -> None:
     """List components, recipes and plugins, or one component's settings.
 
-    KIND is views, corruptors, transforms, graph_builders, fusers, models, losses, metrics, recipes
-    or plugins.
+    KIND is views, readers, tasks, splitters, corruptors, transforms, graph_builders, fusers,
+    models, losses, metrics, recipes or plugins.
     """
-    from mvplatform.experiment import reference
+    from mvplatform.cli import reference
     from mvplatform.registry import installed
 
     registry = installed()

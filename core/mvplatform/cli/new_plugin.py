@@ -12,11 +12,12 @@ import click
     "--kind",
     default="loss",
     show_default=True,
-    help="loss, fuser, graph_builder, model, transform, corruptor, metric, view or command.",
+    help="loss, fuser, graph_builder, model, transform, corruptor, metric, view, reader, task, "
+    "splitter or command.",
 )
 def new_plugin(name: Path, kind: str) -> None:
     """Write a working plugin project into the folder NAME."""
-    from mvplatform.scaffold import write_plugin
+    from mvplatform.cli.scaffold import write_plugin
 
     write_plugin(name, kind)
     click.echo(

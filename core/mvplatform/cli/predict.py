@@ -18,8 +18,8 @@ def predict(model: Path, data: str, out: Path, set: tuple[str, ...], device: str
 
     MODEL is a result folder, a seed's folder or a model's. Views and columns are matched by name.
     """
-    from mvplatform.experiment.files import write_output
-    from mvplatform.experiment.trained import load
+    from mvplatform.records.files import write_output
+    from mvplatform.records.trained import load
 
     trained = load(model, device)
     if trained.corrupted:

@@ -8,8 +8,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from mvplatform.components.task import Task
 from mvplatform.errors import RunError
-from mvplatform.experiment.runner import Run, Runner
+from mvplatform.execution.runner import Run, Runner
 
 _MAX_CELLS_SHOWN = 100
 
@@ -19,7 +20,7 @@ def describe_rates(run: Run) -> Iterator[str]:
     yield f"{data['name']}: {data['samples']:,} samples, {len(data['views'])} views"
     for name, rates in run.rates.items():
         scheme = settings.get(f"corruptors.{name}.scheme")
-        from_file = name in run.from_folds
+        from_file = f"corruptors.{name}" in run.fixed_keys
         how = " (from the fold file)" if from_file else f" ({scheme})" if scheme else ""
         shares = ", ".join(f"{key.replace('_', ' ')} {rate:.1%}" for key, rate in rates.items())
         yield f"  {data['name']}, {name}{how}: {shares}"
@@ -37,7 +38,7 @@ def show(runner: Runner) -> None:
     elif result := runner.runs[0].result:
         if result.metrics:
             console.print(_title(result.summary), _run_table(result.summary), sep="\n")
-        lines = list(_remarks(result.summary))
+        lines = list(_remarks(result.summary, runner.runs[0].task))
         if len(held := runner.runs[0].folder.finished_seeds()) > len(result.summary["seeds"]):
             lines.append(f"result.json covers all seeds in the folder: {held}")
         if runner.options.refit and not failed:
@@ -85,22 +86,18 @@ def _run_table(summary: dict[str, Any]) -> Table:
     return table
 
 
-def _remarks(summary: dict[str, Any]) -> Iterator[str]:
+def _remarks(summary: dict[str, Any], task: Task) -> Iterator[str]:
     first = summary["seeds"][0]
     yield from summary["notes"][0]
     for key, value in summary["chosen"][0].items():
         yield f"Seed {first} chose {key}: {json.dumps(value, ensure_ascii=False)}"
-    for seed, report in zip(summary["seeds"], summary.get("clusters", ()), strict=False):
-        if report["collapsed"] or report["empty"] or (seed == first and not summary["metrics"]):
-            state = "collapsed, " if report["collapsed"] else ""
-            state += f"{report['empty']} empty, " if report["empty"] else ""
-            yield f"Seed {seed}: {state}cluster sizes {report['sizes']}"
-    if not summary["metrics"]:
-        yield "The data has no classes, so there are no scores."
-    elif summary["data"]["source"] == "file":
+    yield from task.remarks(summary)
+    if summary["metrics"] and "views.path" in summary["settings"]:
         yield "Scored against the given labels, whatever mistakes they hold."
-    if summary["transductive"] and summary["task"] != "clustering":
+    if summary["transductive"] and task.supervised:
         yield "Transductive: the model saw the features of the test rows."
+    if kept := summary.get("kept_from"):
+        yield f"Kept from earlier code, with --keep-results: seeds {', '.join(kept)}."
 
 
 def _study_table(runs: list[Run]) -> Table:

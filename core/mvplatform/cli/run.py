@@ -16,6 +16,9 @@ from mvplatform.cli.options import device_option, recipe_options
 @click.option("--out", type=Path, help="The result folder.  [default: runs/RECIPE-IDENTITY]")
 @click.option("--refit", is_flag=True, help="Also fit on all rows, and save that as OUT/model.")
 @click.option(
+    "--keep-results", is_flag=True, help="Accept finished seeds although the code has changed."
+)
+@click.option(
     "--log-model/--no-log-model",
     default=None,
     help="Send models to MLflow. By default only a single run does, and only to a local store.",
@@ -32,6 +35,7 @@ def run(
     ray: str | None,
     out: Path | None,
     refit: bool,
+    keep_results: bool,
     log_model: bool | None,
     export_folds: Path | None,
     **recipe: Any,
@@ -42,18 +46,20 @@ def run(
     """
     from mvplatform.cli import report
     from mvplatform.cli.progress import ProgressBars
-    from mvplatform.experiment.recipe import compose
-    from mvplatform.experiment.runner import Options, Runner
+    from mvplatform.execution.runner import Options, Runner
+    from mvplatform.recipe.recipe import compose
     from mvplatform.registry import installed
 
     document = compose(**recipe)
     if export_folds:
-        from mvplatform.experiment.export import export
+        from mvplatform.evaluation.export import export
 
         click.echo(f"Wrote {export(document, export_folds)} folds to {export_folds}.")
         return
     with ProgressBars() as progress:
-        options = Options(out, device, jobs, ray, refit, log_model=log_model)
+        options = Options(
+            out, device, jobs, ray, refit, log_model=log_model, keep_results=keep_results
+        )
         runner = Runner(document, installed(), options, progress)
         runner.run()
     report.show(runner)

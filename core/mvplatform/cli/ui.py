@@ -11,7 +11,7 @@ import click
 def ui(port: int) -> None:
     """Open the MLflow UI on the store that runs log to, on this machine only."""
     from mvplatform.errors import UserError
-    from mvplatform.experiment import store
+    from mvplatform.tracking import store
 
     uri = store.tracking_uri()
     if uri.startswith(("http://", "https://")):

@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, get_args
 
 import pydantic
 from pydantic_core import PydanticCustomError, core_schema
 
 from mvplatform.components.merge import item_names, merge, spelt_out
 from mvplatform.errors import UserError, choices
+from mvplatform.registry import Registry, Written, bare, installed
 
-TaskName = Literal["multilabel", "classification", "clustering"]
+if TYPE_CHECKING:
+    from mvplatform.components.task import Task
+
+TaskName = str
+CATEGORICAL = ("multilabel", "classes", "none")
+"""The kinds of target that models and metrics take unless they say otherwise."""
 
 
 class Settings(pydantic.BaseModel):
@@ -63,7 +69,10 @@ class Component:
 
     kind: ClassVar[str]
     name: ClassVar[str]
-    tasks: ClassVar[tuple[TaskName, ...]] = get_args(TaskName)
+    target_kinds: ClassVar[tuple[str, ...] | None] = None
+    """The kinds of target that it takes, such as `classes`, `numbers` or `none`; None is any."""
+    tasks: ClassVar[tuple[TaskName, ...]] = ()
+    """If given, it serves these tasks alone, whatever `target_kinds` says."""
     min_views: ClassVar[int] = 1
 
     class Settings(Settings):
@@ -78,9 +87,16 @@ class Component:
         """Why these settings, each valid alone, cannot work together."""
         return ()
 
+    @classmethod
+    def serves_task(cls, task: Task) -> bool:
+        if cls.tasks:
+            return task.name in cls.tasks
+        return cls.target_kinds is None or task.target_kind in cls.target_kinds
 
-class Finder(Protocol):
-    def find(self, kind: str, name: str) -> Any: ...
+    @classmethod
+    def task_defaults(cls, task: Task) -> dict[str, Any]:
+        """Settings, as a recipe writes them, that replace its defaults in this task."""
+        return {}
 
 
 C = TypeVar("C", bound=Component, covariant=True)
@@ -89,8 +105,34 @@ C = TypeVar("C", bound=Component, covariant=True)
 class Spec(Generic[C]):
     """A chosen component with its validated settings. `Spec[Fuser]` is the type of a slot."""
 
-    def __init__(self, use: str, component: type[C], settings: Any) -> None:
-        self.use, self.component, self.settings = use, component, settings
+    def __init__(self, kind: type[Component], value: Any, registry: Registry) -> None:
+        self.given = given = spelt_out(value)
+        if not isinstance(given, dict) or not isinstance(given.get("use"), str):
+            raise UserError(f"expected {{use: NAME, ...}} naming one of the {kind.kind}")
+        self.plugin = registry.owner(kind.kind, given["use"])
+        """The plugin that the component comes from."""
+        owners = registry.owners(kind.kind)[name := bare(given["use"])]
+        self.component: type[C] = owners[self.plugin]
+        self.use = name if len(owners) == 1 else f"{self.plugin}:{name}"
+        """Its name, with its plugin's where several plugins have that name."""
+        chose = isinstance(given["use"], Written) and ":" not in given["use"]
+        self.shadows = [plugin for plugin in owners if chose and plugin != self.plugin]
+        """The other plugins that have the bare name which a user wrote."""
+        self._registry: Registry | None = registry.scoped(home=self.plugin)
+        values = {key: item for key, item in given.items() if key != "use"}
+        if registry.task:
+            values = merge(self.component.task_defaults(registry.task), values)
+        self.settings: Any = self.component.Settings.model_validate(values, context=self._registry)
+        if conflicts := list(self.component.conflicts(self.settings)):
+            raise UserError(" ".join(conflicts))
+
+    @property
+    def registry(self) -> Registry:
+        """The plugins among which it was found, with its own as their `home`."""
+        return self._registry or installed().scoped(home=self.plugin)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_registry": None}  # Another process has its own plugins.
 
     def __repr__(self) -> str:
         return f"Spec({self.dump()})"
@@ -98,6 +140,13 @@ class Spec(Generic[C]):
     def build(self, *arguments: Any) -> C:
         """A new instance. Models, fusers and losses take a `Shape`."""
         return self.component(self.settings, *arguments)
+
+    def for_task(self, task: Task) -> Spec[C]:
+        """With the defaults that its component has in this task."""
+        given = self.given | {"use": f"{self.plugin}:{self.component.name}"}
+        spec = Spec[C](self.component, given, self.registry.scoped(task=task))
+        spec.shadows = self.shadows
+        return spec
 
     def dump(self) -> dict[str, Any]:
         """As a recipe writes it, with every default filled in."""
@@ -109,26 +158,20 @@ class Spec(Generic[C]):
         yield from specs_in(self.settings)
 
     @classmethod
-    def parse(cls, kind: type[Component], value: Any, finder: Finder) -> Spec[Any]:
-        if isinstance(value, Spec):
-            return value
-        given = spelt_out(value)
-        if not isinstance(given, dict) or not isinstance(given.get("use"), str):
-            raise UserError(f"expected {{use: NAME, ...}} naming one of the {kind.kind}")
-        component = finder.find(kind.kind, given["use"])
-        values = {key: item for key, item in given.items() if key != "use"}
-        settings = component.Settings.model_validate(values, context=finder)
-        if conflicts := list(component.conflicts(settings)):
-            raise UserError(" ".join(conflicts))
-        return cls(given["use"], component, settings)
-
-    @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> core_schema.CoreSchema:
         (kind,) = get_args(source)
         return core_schema.with_info_plain_validator_function(
-            lambda value, info: cls.parse(kind, value, info.context),
+            lambda value, info: resolve(kind, value, info.context),
             serialization=core_schema.plain_serializer_function_ser_schema(cls.dump),
         )
+
+
+def resolve(kind: type[C], value: Any, registry: Registry | None = None) -> Spec[C]:
+    """Validate `{"use": NAME, ...settings}`, or a bare name, as a component of this kind.
+
+    `resolve(Fuser, "masked_mean").build(shape)` gives a ready part.
+    """
+    return value if isinstance(value, Spec) else Spec(kind, value, registry or installed())
 
 
 def by_name(specs: list[Spec[C]]) -> dict[str, Spec[C]]:
@@ -149,3 +192,12 @@ def specs_in(value: Any) -> Iterator[Spec[Component]]:
     elif isinstance(value, list):
         for item in value:
             yield from specs_in(item)
+
+
+def installed_as(kind: type[C], registry: Registry | None = None) -> dict[str, type[C]]:
+    """Every installed component of a kind, by the name that `resolve` takes for it."""
+    return {
+        name if len(owners) == 1 else f"{plugin}:{name}": component
+        for name, owners in (registry or installed()).owners(kind.kind).items()
+        for plugin, component in owners.items()
+    }

@@ -18,10 +18,15 @@ class Loss(Component, Part, ABC):
     kind = "losses"
     needs: ClassVar[tuple[str, ...]] = ()
     """The outputs that it reads: the model's, a fuser's, or an earlier loss's."""
+    optional_needs: ClassVar[tuple[str, ...]] = ()
+    """Outputs that it reads where they are provided, and can do without."""
 
     class Settings(Component.Settings):
         weight: float = Field(1.0, ge=0, description="Its factor in the total loss.")
         start: int = Field(0, ge=0, description="The first epoch, from 0, in which it counts.")
+        ramp_up: int = Field(
+            0, ge=0, description="The number of epochs over which its weight rises linearly."
+        )
 
     def __init__(self, settings: Any, shape: Shape) -> None:
         super().__init__(settings)

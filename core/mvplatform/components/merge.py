@@ -3,6 +3,7 @@
 from typing import Any
 
 from mvplatform.errors import UserError, choices
+from mvplatform.registry import bare
 
 
 def merge(base: Any, change: Any) -> Any:
@@ -13,7 +14,7 @@ def merge(base: Any, change: Any) -> Any:
     """
     if not isinstance(change, dict):
         is_same = isinstance(base, dict) and "use" in base and base["use"] == change
-        return base if is_same else change
+        return base | {"use": change} if is_same else change
     if isinstance(base, list):
         return _merge_items(base, change)
     base = spelt_out(base)
@@ -30,18 +31,25 @@ def spelt_out(value: Any) -> Any:
 
 
 def item_names(items: list[Any]) -> list[str]:
-    """What addresses each item of a list: its `use` where that is unique, else its number."""
-    uses = [item.get("use") if isinstance(item, dict) else None for item in map(spelt_out, items)]
+    """What addresses each item of a list: its `use` or `name` if unique, else its number."""
+    mappings = (item if isinstance(item, dict) else {} for item in map(spelt_out, items))
+    uses = [item.get("use", item.get("name")) for item in mappings]
+    uses = [bare(use) if isinstance(use, str) else None for use in uses]
     return [
         use if isinstance(use, str) and uses.count(use) == 1 else str(number)
         for number, use in enumerate(uses)
     ]
 
 
+def _is_qualified(item: Any) -> bool:
+    return isinstance(item := spelt_out(item), dict) and ":" in str(item.get("use"))
+
+
 def _merge_items(items: list[Any], changes: dict[Any, Any]) -> list[Any]:
     names = item_names(items)
     positions = {str(number): number for number in range(len(items))}
     positions |= {name: number for number, name in enumerate(names)}
+    positions |= {spelt_out(x)["use"]: at for at, x in enumerate(items) if _is_qualified(x)}
     merged = list(items)
     for name, change in changes.items():
         if str(name) not in positions:

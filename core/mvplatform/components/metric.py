@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from mvplatform.components.base import Component, TaskName
+from mvplatform.components.base import CATEGORICAL, Component, TaskName
 from mvplatform.data.dataset import Labels
 
 T = TypeVar("T")
@@ -18,9 +18,11 @@ class Outcome:
     """Scores beside the truth, for rows that each have a known label."""
 
     scores: np.ndarray
-    """(rows, labels, classes or clusters)."""
+    """(rows, outputs): a column for each label, class, cluster or target."""
     truth: Labels
-    task: TaskName = "multilabel"
+    """The labels of the same rows."""
+    task: TaskName = ""
+    """The name of the task."""
     _derived: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     def derive(self, function: Callable[["Outcome"], T]) -> T:
@@ -34,6 +36,7 @@ class Metric(Component, ABC):
     """Turns predictions and truth into a number."""
 
     kind = "metrics"
+    target_kinds: ClassVar[tuple[str, ...] | None] = CATEGORICAL
     higher_is_better: ClassVar[bool] = True
 
     @abstractmethod

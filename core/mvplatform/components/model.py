@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 
-from mvplatform.components.base import Component, Spec, default
+from mvplatform.components.base import CATEGORICAL, Component, Spec, default
 from mvplatform.components.part import Part, Shape
 from mvplatform.components.transform import Transform
-from mvplatform.data.dataset import Dataset, Labels
+from mvplatform.data.dataset import Dataset, Labels, ViewKind
 from mvplatform.data.streams import stream
 
 
@@ -21,6 +21,7 @@ class Context:
 
     seed: int
     device: torch.device
+    """Where the model is, and where its tensors belong."""
     validation: Dataset | None = None
     """Rows for choosing settings, never for fitting. None in clustering, or if there are none."""
     unlabelled: Dataset | None = None
@@ -31,6 +32,8 @@ class Context:
     """In a refit, which has no validation rows: the `chosen` of the fit to repeat."""
     log: Callable[[int, Mapping[str, float]], None] = lambda step, values: None
     """Adds a point to the run's curves and advances its progress bar."""
+    metric: Callable[[str], Callable[[np.ndarray, Labels], float]] | None = None
+    """Gives a function like `score` for another metric, by its name."""
 
     def rng(self, name: str) -> np.random.Generator:
         """A random stream of its own for this purpose. Torch's generator is seeded already."""
@@ -44,6 +47,9 @@ class Model(Component, Part, ABC):
     """
 
     kind = "models"
+    target_kinds: ClassVar[tuple[str, ...] | None] = CATEGORICAL
+    view_kinds: ClassVar[tuple[ViewKind, ...]] = ("numbers",)
+    """The kinds of view that it can take from its transforms."""
     scores_new_rows: ClassVar[bool] = True
     """False if it can score only the rows that a run reports, not validation or new rows."""
     accepts_blanks: ClassVar[bool] = False
@@ -82,6 +88,11 @@ class Model(Component, Part, ABC):
 
     def embed(self, data: Dataset) -> np.ndarray | None:
         """(rows, h): its representation of these rows, if it has one."""
+        return None
+
+    @classmethod
+    def chooses_by(cls, settings: Any) -> str | None:
+        """The metric that it asks `context.metric` for, so that the name is checked early."""
         return None
 
     def notes(self) -> list[str]:

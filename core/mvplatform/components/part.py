@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 from torch import Tensor, nn
 
 from mvplatform.components.base import TaskName
 from mvplatform.components.batch import Batch
+from mvplatform.components.stage import Stage
+from mvplatform.components.task import Task, find_task
 
 if TYPE_CHECKING:
     from mvplatform.components.model import Context
@@ -35,12 +37,19 @@ class Shape:
     """All that is needed to build a part, before fitting or before loading its state."""
 
     task: TaskName
+    """The name of the task."""
     views: tuple[int, ...]
     """The number of features in each view, after the transforms."""
     outputs: int
-    """The number of labels, classes or clusters."""
+    """The number of labels, classes, clusters or targets."""
     width: int = 0
     """The width h of the view embeddings, which a model sets for the parts in its slots."""
+    rules: Task = field(default=None, compare=False, repr=False)  # type: ignore[assignment]
+    """The task itself, with its `link` and `loss`. By default it is looked up by name."""
+
+    def __post_init__(self) -> None:
+        if self.rules is None or self.rules.name != self.task:
+            object.__setattr__(self, "rules", find_task(self.task))
 
 
 class Targets(NamedTuple):
@@ -79,12 +88,14 @@ class Fitting(Protocol):
 
 
 class Part(nn.Module):
-    """A module that the training loop calls at each stage, wherever it sits in the model."""
+    """A module that the training loop calls at each point of a fit, wherever it sits in the model."""
 
     full_batch: ClassVar[bool] = False
     """Whether it must see all fitted rows at once."""
     provides: ClassVar[tuple[str, ...]] = ()
     """The outputs that it returns or publishes."""
+    global_outputs: ClassVar[tuple[str, ...]] = ()
+    """Those of them that describe the whole model, such as centres, and not its rows."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -103,8 +114,22 @@ class Part(nn.Module):
     def prepare(self, fitting: Fitting) -> None:
         """Once, before training."""
 
+    def begin_stage(self, stage: Stage, fitting: Fitting) -> None:
+        """Before the first epoch of each stage."""
+
     def begin_epoch(self, epoch: int, fitting: Fitting) -> None:
         """Before each epoch, counted from 0."""
+
+    def after_step(self, fitting: Fitting) -> None:
+        """After each step of the optimiser: the place to update a moving average."""
+
+    def rate_factors(self) -> dict[str, float]:
+        """Factors on the learning rate, by the name of a layer or parameter in this part."""
+        return {}
+
+    def lend(self) -> Outputs:
+        """Objects that its model may `borrow`, such as a layer that a loss trains."""
+        return {}
 
     def settle(self, fitting: Fitting) -> None:
         """After the weights changed and before new rows are scored: refresh what those need."""

@@ -5,20 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from mvplatform.data.assembly import Unnamed, absent_view, is_sparse, make_view, repeated, tidy
+from mvplatform.data.building import Unnamed, absent_view, is_sparse, make_view, repeated, tidy
 from mvplatform.data.dataset import Dataset, Labels, View
-from mvplatform.data.labels import class_labels, matrix_labels
+from mvplatform.data.labels import class_labels, matrix_labels, number_labels
 from mvplatform.data.messages import about, some
 from mvplatform.errors import UserError
 
 
-def from_arrays(views: Sequence[Any] | Mapping[str, Any], labels: Any = None) -> Dataset:
+def from_arrays(
+    views: Sequence[Any] | Mapping[str, Any], labels: Any = None, numbers: bool = False
+) -> Dataset:
     """A data set from a list or dict of arrays, sparse matrices or data frames.
 
     Every view has a row for every sample: all NaN where the sample lacks that view. None stands
     for a view that no sample has. `labels` is one class a sample (NaN or None for no class), or a
-    (samples, labels) matrix with NaN for unknown entries. Rows keep their order, and their ids
-    are their numbers.
+    (samples, labels) matrix with NaN for unknown entries. With `numbers`, they are numeric
+    targets. Rows keep their order, and their ids are their numbers.
     """
     if isinstance(views, Mapping):
         named = {str(name): values for name, values in views.items()}
@@ -38,7 +40,7 @@ def from_arrays(views: Sequence[Any] | Mapping[str, Any], labels: Any = None) ->
     if not any(lengths.values()):
         raise UserError("There is no view with any rows.")
     if labels is not None:
-        labels = _labels(labels)
+        labels = _labels(labels, numbers)
         lengths["the labels"] = len(labels.values)
     if len(set(lengths.values())) > 1:
         raise UserError(
@@ -112,14 +114,16 @@ def _numbers(values: Any) -> np.ndarray:
     return array
 
 
-def _labels(labels: Any) -> Labels:
+def _labels(labels: Any, numbers: bool) -> Labels:
     names = tuple(map(str, getattr(labels, "columns", ())))
     with about("The labels"):
         if is_sparse(labels):
-            return matrix_labels(labels)
+            return number_labels(labels) if numbers else matrix_labels(labels)
         if _is_pandas(labels):
             labels = labels.astype(object).where(labels.notna(), None)
         array = labels if isinstance(labels, np.ndarray) else np.asarray(labels, dtype=object)
+        if numbers and array.ndim in (1, 2):
+            return number_labels(_numbers(array).reshape(len(array), -1), names)
         if array.ndim == 2:
             return matrix_labels(_numbers(array), names)
         if array.ndim != 1:

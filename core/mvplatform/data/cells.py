@@ -1,10 +1,11 @@
 """Checks of single cells, which name the view, the row and the column."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
 from mvplatform.data.dataset import View
+from mvplatform.data.messages import some
 from mvplatform.errors import UserError
 
 _LARGEST = float(np.finfo(np.float32).max)
@@ -19,7 +20,7 @@ def refuse_infinite(view: View, ids: np.ndarray) -> None:
             raise UserError(f"{place} is infinite, or too large for 32 bits.")
 
 
-def refuse_blanks(view: View, ids: np.ndarray, transforms: Sequence[str] = ()) -> None:
+def refuse_blanks(view: View, ids: np.ndarray, transforms: Iterable[str] = ()) -> None:
     """Refuse what only `one_hot` and `impute` can take, which should precede these transforms."""
 
     def advice(*added: str) -> str:
@@ -29,7 +30,7 @@ def refuse_blanks(view: View, ids: np.ndarray, transforms: Sequence[str] = ()) -
     for column in view.categories:
         raise UserError(
             f"View {view.name!r}, column {view.column(column)} holds text, such as "
-            f"{view.categories[column][0]!r}. Add {advice('one_hot', 'impute')}"
+            f"{some(view.categories[column][:1])}. Add {advice('one_hot', 'impute')}"
         )
     cells = view.values.data if view.is_sparse else view.values
     if cells.size and np.isnan(cells.max()):

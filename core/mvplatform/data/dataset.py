@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +13,10 @@ import xxhash
 
 _HASH_BLOCK = 1 << 20
 _TILE = 256
+_MAX_OFFSET = 4096
+"""A column further from 0 than this many times its range keeps under 12 bits in float32."""
+
+ViewKind = Literal["numbers", "text", "images"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +31,9 @@ class View:
     columns: tuple[str, ...] | None = None
     categories: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
     """For each text column, by position, the texts that its cells number from 0."""
+    kind: ViewKind = "numbers"
+    """A view of `text` holds an object array of strings, and one of `images` holds paths or the
+    bytes of files. A transform must turn such a raw view into numbers."""
 
     @property
     def features(self) -> int:
@@ -39,6 +47,24 @@ class View:
         """How a message names a column."""
         return repr(self.columns[position]) if self.columns else str(position)
 
+    def cells(self, position: int) -> np.ndarray:
+        """(observed,): the strings of a text column or the images of a raw one; None if blank."""
+        if self.kind != "numbers":
+            return np.asarray(self.values[:, position])
+        codes = np.nan_to_num(self.values[:, position].astype(float), nan=-1).astype(int)
+        return np.array([*self.categories[position], None], object)[codes]
+
+    def offsets(self) -> np.ndarray | None:
+        """(features,): the minimum of each column whose variation float32 would lose, else 0."""
+        values = self.values
+        if self.is_sparse or self.kind != "numbers" or values.itemsize < 4 or not values.size:
+            return None
+        low, high = (extreme.reduce(values).astype(float) for extreme in (np.fmin, np.fmax))
+        with np.errstate(invalid="ignore", over="ignore"):
+            far = (high > low) & (np.abs(low) > _MAX_OFFSET * (high - low))
+        far[list(self.categories)] = False
+        return np.where(far, low, 0) if far.any() else None
+
     def keep(self, observed: np.ndarray) -> View:
         """Only the observed rows that this mask or index selects."""
         return replace(self, values=self.values[observed], rows=self.rows[observed])
@@ -48,16 +74,21 @@ class View:
 class Labels:
     """Which entries are known, and nothing of the others. Classes are one-hot rows."""
 
-    kind: Literal["multilabel", "classes"]
+    kind: str
+    """`multilabel`, `classes`, `numbers`, or a kind of target that a plugin's task defines."""
     names: tuple[str, ...]
     values: np.ndarray
-    """(samples, labels) bool: False wherever the entry is unknown."""
+    """(samples, labels): bool for labels and classes, else float64. It is 0 where unknown."""
     known: np.ndarray
     """(samples, labels) bool. With classes, a row is known whole or not at all."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "known", np.ascontiguousarray(self.known, dtype=bool))
-        object.__setattr__(self, "values", np.logical_and(self.values, self.known, order="C"))
+        if self.kind in ("multilabel", "classes"):
+            values = np.logical_and(self.values, self.known, order="C")
+        else:
+            values = np.ascontiguousarray(np.where(self.known, self.values, 0), np.float64)
+        object.__setattr__(self, "values", values)
 
     @classmethod
     def from_classes(cls, classes: np.ndarray, names: Sequence[str]) -> Labels:
@@ -93,6 +124,8 @@ class Dataset:
     """(samples,): the data's own ids, else row numbers from 0."""
     views: tuple[View, ...]
     labels: Labels | None = None
+    groups: np.ndarray | None = None
+    """(samples,): rows with the same value, such as a patient's visits, are never split."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -118,7 +151,13 @@ class Dataset:
             values = view.values[np.searchsorted(view.rows, rows[new_rows])]
             views.append(replace(view, values=values, rows=new_rows))
         labels = self.labels.take(rows) if self.labels else None
-        return Dataset(self.ids[rows], tuple(views), labels)
+        groups = None if self.groups is None else self.groups[rows]
+        return Dataset(self.ids[rows], tuple(views), labels, groups)
+
+    def positions(self, ids: np.ndarray) -> np.ndarray:
+        """The row numbers of these ids."""
+        number = {item: row for row, item in enumerate(self.ids.tolist())}
+        return np.array([number[item] for item in ids.tolist()], np.int64)
 
     def keep_views(self, present: np.ndarray) -> Dataset:
         """Drop each view from the rows where this (samples, views) mask is False."""
@@ -142,11 +181,13 @@ class Dataset:
             below = ((0, len(other)), (0, 0))
             values, known = np.pad(labels.values, below), np.pad(labels.known, below)
             labels = replace(labels, values=values, known=known)
-        return Dataset(np.concatenate([self.ids, other.ids]), tuple(views), labels)
+        grouped = self.groups is not None and other.groups is not None
+        groups = np.concatenate([self.groups, other.groups]) if grouped else None
+        return Dataset(np.concatenate([self.ids, other.ids]), tuple(views), labels, groups)
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of the content, whatever file or number type held it."""
+        """A hash of the ids, views and labels, whatever file or number type held it."""
         digest = xxhash.xxh3_128("\0".join(map(str, self.ids.tolist())).encode())
         for view in self.views:
             about = (view.name, view.values.shape, view.columns, dict(view.categories))
@@ -154,14 +195,31 @@ class Dataset:
             indices = (view.values.indptr, view.values.indices) if view.is_sparse else ()
             for index in (view.rows, *indices):
                 digest.update(index.astype(np.int64).tobytes())
-            cells = view.values.data[:, None] if view.is_sparse else view.values
-            step = max(_TILE, _HASH_BLOCK // max(1, cells.shape[1]))
-            for start in range(0, len(cells), step):
-                digest.update(_row_major(cells[start : start + step]).data)
-        if self.labels:
-            digest.update(repr((self.labels.kind, self.labels.names)).encode())
-            digest.update(np.packbits([self.labels.values, self.labels.known]).tobytes())
+            for chunk in _content(view):
+                digest.update(chunk)
+        if labels := self.labels:
+            digest.update(repr((labels.kind, labels.names)).encode())
+            digest.update(np.packbits([labels.values != 0, labels.known]).tobytes())
+            digest.update(b"" if labels.values.dtype == bool else labels.values.tobytes())
         return digest.hexdigest()
+
+
+def cell_digest(cell: Any) -> bytes:
+    """A hash of one raw cell. An image counts by its content, not by its path."""
+    content = cell.read_bytes() if isinstance(cell, Path) else cell
+    return xxhash.xxh3_128_digest(content if isinstance(content, bytes) else repr(cell).encode())
+
+
+def _content(view: View) -> Iterator[Any]:
+    if view.kind != "numbers":
+        yield from map(cell_digest, view.values.flat)
+        return
+    cells = view.values.data[:, None] if view.is_sparse else view.values
+    step = max(_TILE, _HASH_BLOCK // max(1, cells.shape[1]))
+    for start in range(0, len(cells), step):
+        yield _row_major(cells[start : start + step]).data
+    if (offsets := view.offsets()) is not None:
+        yield cells[:, offsets != 0].astype(np.float64).tobytes()
 
 
 def _row_major(block: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mvplatform.data.assembly import is_sparse
+from mvplatform.data.building import is_sparse
 from mvplatform.data.dataset import Labels
 from mvplatform.data.limits import check_shape
 from mvplatform.data.messages import natural, some
@@ -51,6 +51,16 @@ def matrix_labels(matrix: Any, names: Sequence[str] = (), zero: str | None = Non
     return Labels("multilabel", names, positive, positive | negative)
 
 
+def number_labels(matrix: Any, names: Sequence[str] = ()) -> Labels:
+    """From a (samples, targets) matrix of real numbers, in which NaN is unknown."""
+    check_shape("The matrix of targets", matrix.shape, 8)
+    values = np.asarray(matrix.toarray() if is_sparse(matrix) else matrix, np.float64)
+    names = tuple(names or map(str, range(values.shape[1])))
+    for row, column in np.argwhere(np.isinf(values))[:1]:
+        raise UserError(f"The target {names[column]!r} is infinite in row {row}.")
+    return Labels("numbers", names, values, ~np.isnan(values))
+
+
 def list_labels(lists: Sequence[Sequence[str] | None]) -> Labels:
     """From each sample's label names. None is a row of which nothing is known."""
     names = sorted({name for listed in lists for name in listed or ()}, key=natural)
@@ -69,6 +79,8 @@ def as_kind(labels: Labels, kind: str | None) -> Labels:
     """The same labels as the kind that the user asked for, if any."""
     if kind in (None, labels.kind):
         return labels
+    if "numbers" in (kind, labels.kind):
+        raise UserError(f"The labels are {labels.kind}, and cannot be read as {kind}.")
     if kind == "multilabel":
         return Labels("multilabel", labels.names, labels.values, labels.known)
     counts = labels.values.sum(1)

@@ -3,21 +3,16 @@
 from typing import Any
 
 import numpy as np
-import xxhash
 
+from mvplatform.data.copies import row_hashes
 from mvplatform.data.dataset import Dataset, Labels, View
-
-_BLOCK_CELLS = 1 << 20
 
 
 def summarise(data: Dataset) -> dict[str, Any]:
     """Plain values, as `mvp inspect --json` prints them."""
     labels, present = data.labels, data.present.astype(np.float64)
-    hashes = np.zeros((len(data), len(data.views)), np.uint64)
-    details = {}
-    for number, view in enumerate(data.views):
-        hashes[view.rows, number] = _row_hashes(view)
-        details[view.name] = _view_details(view, hashes[view.rows, number])
+    hashes = row_hashes(data)
+    details = {v.name: _view_details(v, hashes[v.rows, at]) for at, v in enumerate(data.views)}
     return {
         "samples": len(data),
         "views": [
@@ -34,20 +29,9 @@ def summarise(data: Dataset) -> dict[str, Any]:
     }
 
 
-def _row_hashes(view: View) -> np.ndarray:
-    values, digest = view.values, xxhash.xxh3_64_intdigest
-    if view.is_sparse:
-        spans = map(slice, values.indptr[:-1], values.indptr[1:])
-        hashes = [digest(values.indices[at].tobytes() + values.data[at].tobytes()) for at in spans]
-    else:
-        step = max(1, _BLOCK_CELLS // max(1, view.features))
-        blocks = (values[start : start + step] for start in range(0, len(values), step))
-        hashes = [digest(row.data) for block in blocks for row in np.ascontiguousarray(block)]
-    return np.array(hashes, np.uint64)
-
-
 def _view_details(view: View, hashes: np.ndarray) -> dict[str, Any]:
-    values = view.values
+    # Of a raw view, only the repeats are of interest.
+    values = view.values if view.kind == "numbers" else hashes[:, None].repeat(view.features, 1)
     cells = values.data if view.is_sparse else values
     names = view.columns or range(view.features)
     if not len(view.rows):
@@ -57,6 +41,7 @@ def _view_details(view: View, hashes: np.ndarray) -> dict[str, Any]:
     else:
         constant = ~(np.fmax.reduce(values) > np.fmin.reduce(values))
     return {
+        "kind": view.kind,
         "sparse": view.is_sparse,
         "blank_cells": int(np.isnan(cells).sum()),
         "infinite_cells": int(np.isinf(cells).sum()),
@@ -70,7 +55,8 @@ def _view_details(view: View, hashes: np.ndarray) -> dict[str, Any]:
 def _label_details(labels: Labels) -> dict[str, Any]:
     return {
         "names": list(labels.names),
-        "positive": labels.values.sum(0).tolist(),
+        "positive": (labels.values > 0).sum(0).tolist(),
+        "mean": (labels.values.sum(0) / np.maximum(1, labels.known.sum(0))).tolist(),
         "unknown": (~labels.known).sum(0).tolist(),
         "unlabelled_rows": int((~labels.labelled).sum()),
     }

@@ -1,1 +1,1 @@
-"""From a recipe to a run to a study: result folders and tracking."""
+"""MLflow models of format 1 name `mvplatform.experiment.pyfunc` as their loader."""

@@ -10,24 +10,27 @@ from mvplatform.components.part import Fitting, Part, Shape
 
 
 class LabelHead(Part):
-    """A linear map whose bias starts at the log-odds of each training label."""
+    """A linear map whose bias starts where it predicts the training labels' mean."""
 
     def __init__(self, width: int, shape: Shape) -> None:
         super().__init__()
         self.linear = nn.Linear(width, shape.outputs)
-        self.task = shape.task
+        self.task = shape.rules
 
     def begin_epoch(self, epoch: int, fitting: Fitting) -> None:
         if epoch == 0 and fitting.targets:
-            rate = fitting.targets.rates
-            self.linear.bias.copy_(rate.logit() if self.task == "multilabel" else rate.log())
+            self.linear.bias[:] = self.task.first_logits(fitting.targets.rates)
 
     def forward(self, embedding: Tensor) -> Tensor:
         return self.linear(embedding)
 
 
 class KMeansHead(Part):
-    """Minus the squared distance to the centres that k-means finds in the final `embedding`."""
+    """Minus the squared distance to the centres that k-means finds in the final `embedding`.
+
+    Hold one in a clustering model, return an `embedding` from `forward`, and give
+    `head(embedding)` as the `logits`. It needs no loss: it is fitted when training ends.
+    """
 
     centres: Tensor
 

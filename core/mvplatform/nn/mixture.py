@@ -95,13 +95,22 @@ class GraphLayer(Part):
     def settle(self, fitting: Fitting) -> None:
         fitting.outputs()
 
+    def hold(self, values: Tensor) -> None:
+        """Give the fitted rows these (m, h) values, to be smoothed onto new rows."""
+        self.keep(fitted_input=values)
+
+    def spread(self, batch: Batch) -> Tensor:
+        """(B, h): the held values, smoothed onto a batch. New rows bring none of their own."""
+        held = self.fitted_input
+        return self(held if batch.fitted else held.new_zeros(len(batch), held.shape[1]), batch)
+
     def forward(self, u: Tensor, batch: Batch) -> Tensor:
         if not batch.fitted:
             shared, direct, own = self._attached(batch)
             flow = shared(self._mixture.gather(self.fitted_input)) + direct(self.fitted_input)
             return torch.lerp(flow + own * u, u, self.retain)
         if not self.training or not hasattr(self, "fitted_input"):
-            self.keep(fitted_input=u)
+            self.hold(u)
         return torch.lerp(self._mixture.spread(self._mixture.gather(u)), u, self.retain)
 
     def diagnostics(self) -> dict[str, Tensor]:

@@ -6,7 +6,7 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn import functional
 
-from mvplatform.data.reuse import reused
+from mvplatform.data.cache import cached
 
 MAX_EXACT_POINTS = 20_000
 _POINTS_PER_CELL = 128
@@ -40,7 +40,7 @@ def nearest(points: Tensor, k: int, queries: Tensor | None = None) -> tuple[Tens
     k = max(0, min(k, len(points) - (queries is None)))
     search = _approximate if points.is_cpu and len(points) > MAX_EXACT_POINTS else _exact
     if queries is None and points.is_cpu:
-        return reused(("nearest", k, points.detach().numpy()), lambda: search(points, k, None))
+        return cached(("nearest", k, points.detach().numpy()), lambda: search(points, k, None))
     return search(points, k, queries)
 
 

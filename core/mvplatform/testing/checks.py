@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 from unittest import SkipTest
 
-from mvplatform import Component
+from mvplatform import Component, UserError
+from mvplatform.components.task import served_tasks
+from mvplatform.registry import installed
 from mvplatform.testing import direct, fitting
-from mvplatform.testing.subject import CheckFunction, Subject
+from mvplatform.testing.subject import CheckFunction, Subject, plugins_for
 
 _FITTED_KINDS = ("models", "losses", "fusers", "graph_builders")
 
@@ -40,10 +42,22 @@ def checks_for(
     `settings` are the component's, such as a short schedule. A fuser, loss or graph builder is
     checked inside a small `network`, and `host` changes that model.
     """
-    tasks = component.tasks if component.kind == "models" else component.tasks[:1]
+    registry = installed().extended(plugins_for(component))
+    served = served_tasks(component, registry)
+    # Labels with single unknown entries show the most faults, so other parts are tried on those.
+    tasks = sorted(served, key=lambda name: served[name].target_kind != "multilabel")
+    tasks = [name for name in component.tasks if name in served] or tasks
+    if component.kind == "tasks":
+        tasks = [name for name, task in served.items() if type(task) is component]
+    if not tasks:
+        raise UserError(f"{component.name!r} serves no installed task.")
+    tasks = tasks if component.kind == "models" else tasks[:1]
     subjects = [Subject(component, dict(settings or {}), dict(host or {}), task) for task in tasks]
     functions = direct.CHECKS.get(component.kind, []) + fitting.CHECKS * (
         component.kind in _FITTED_KINDS
+    )
+    functions += [fitting.learns_a_clear_signal, fitting.survives_save_and_load] * (
+        component.kind == "tasks"
     )
     applied = [Check(function, subject) for subject in subjects for function in functions]
     return [Check(direct.documents_itself, subjects[0]), *applied]

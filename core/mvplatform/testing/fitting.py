@@ -11,15 +11,15 @@ import numpy as np
 import torch
 
 from mvplatform import Batch, Dataset, TrainedModel, UserError, load, plan_for
-from mvplatform.experiment.files import write
-from mvplatform.experiment.trial import Trial, refit
+from mvplatform.evaluation.trial import Trial, refit
+from mvplatform.records.files import write
 from mvplatform.testing.subject import CheckFunction, Subject, require
 
 _TOLERANCE = 1e-3
 
 
 def learns_a_clear_signal(subject: Subject) -> None:
-    _require_signal(subject.usual, "on clearly separated data")
+    _require_signal(subject, subject.usual, "on clearly separated data")
 
 
 def repeats_with_its_seed(subject: Subject) -> None:
@@ -29,8 +29,20 @@ def repeats_with_its_seed(subject: Subject) -> None:
 
 def does_not_fit_held_out_rows(subject: Subject) -> None:
     """The platform withholds hidden values and test rows. Validation rows may only select."""
-    if subject.task == "clustering" or not subject.is_gradient:
-        raise SkipTest("it has no epochs for validation rows to choose among")
+    if not subject.rules.supervised:
+        raise SkipTest("its task holds no row out")
+    # Features of pure noise can give the validation rows' labels only if those were fitted.
+    noise = subject.data(rows=200, views=[100, 100], missing=0, informative=[])
+    record = subject.trial(noise, quick=False, split={"train": 0.4, "validation": 0.45}).record
+    if record["validation"]:
+        name, gain = _gain(subject, record["validation"], record["prior"])
+        tested = _gain(subject, record["metrics"], record["prior"])[1]
+        require(
+            min(gain, gain - tested) < 0.25,
+            f"on noise, its validation {name} is {gain:.2f} above chance",
+        )
+    if not subject.is_gradient:
+        return
     data, last_epoch = subject.data(), {"train": {"validate_every": 10**6}}
     plan = plan_for(subject.recipe(), data=data, plugins=subject.plugins)
     held_out = ~np.isin(data.ids, plan.rows(0).train.ids)
@@ -44,7 +56,7 @@ def does_not_fit_held_out_rows(subject: Subject) -> None:
 
 def ignores_unknown_labels(subject: Subject) -> None:
     """An unknown label is not a negative one: hiding most labels must not pull the scores down."""
-    if subject.task != "multilabel":
+    if subject.rules.target_kind != "multilabel":
         raise SkipTest("only multi-label data has single unknown entries")
     hide = [{"use": "missing_labels", "rate": 0.7}]
     scores = subject.trial(subject.data(rows=200), quick=False, corruptors=hide).scores
@@ -61,11 +73,13 @@ def takes_one_to_seven_views(subject: Subject) -> None:
 
 def uses_its_last_view(subject: Subject) -> None:
     """Only the last of seven views has a signal; in clustering, which needs agreement, two have."""
-    informative = [5, 6] if subject.task == "clustering" else [6]
+    informative = [6] if subject.rules.supervised else [5, 6]
     data = subject.data(
         views=[2, 2, 2, 2, 2, 12, 12], missing=0.05, informative=informative, rows=200
     )
-    _require_signal(subject.trial(data, quick=False), "with a signal in its last view alone")
+    _require_signal(
+        subject, subject.trial(data, quick=False), "with a signal in its last view alone"
+    )
 
 
 def needs_no_complete_sample(subject: Subject) -> None:
@@ -85,7 +99,7 @@ def takes_degenerate_data(subject: Subject) -> None:
     subject.trial(data)
     if subject.is_gradient:
         try:
-            subject.trial(data, model={"train": {"batch_size": 2, "epochs": 1}})
+            subject.trial(data, model={"train": {"batch_size": 2} | subject.short_schedule(1)})
         except UserError as error:
             require(
                 "batch_size" in str(error), f"small batches were refused without cause: {error}"
@@ -134,16 +148,18 @@ def scores_rows_independently(subject: Subject) -> None:
 
 
 def runs_transductively(subject: Subject) -> None:
-    if subject.task == "clustering":
-        raise SkipTest("clustering is always transductive")
-    _require_signal(subject.trial(subject.data(), quick=False, transductive=True), "transductively")
+    if not subject.rules.supervised:
+        raise SkipTest("its task is always transductive")
+    _require_signal(
+        subject, subject.trial(subject.data(), quick=False, transductive=True), "transductively"
+    )
 
 
 def refits_without_validation(subject: Subject) -> None:
     data = subject.data()
     plan = plan_for(subject.recipe(quick=False), data=data, plugins=subject.plugins)
     refit(plan, subject.usual.record, torch.device("cpu")).predict(data)
-    if subject.task != "clustering":
+    if subject.rules.supervised:
         subject.trial(data, split={"validation": 0.0})
 
 
@@ -174,7 +190,7 @@ def agrees_across_devices(subject: Subject) -> None:
         raise SkipTest("there is no CUDA device")
     data: Dataset = subject.data(seed=1, rows=30)
     on_gpu = subject.trial(subject.data(), quick=False, device="cuda")
-    _require_signal(on_gpu, "on CUDA")
+    _require_signal(subject, on_gpu, "on CUDA")
     for fitted, device in ((on_gpu.model, "cpu"), (subject.usual.model, "cuda")):
         moved = _reloaded(subject, fitted, device)
         _require_same(moved.predict(data), fitted.predict(data), f"after loading on {device}")
@@ -191,10 +207,19 @@ def _require_same(first: np.ndarray, second: np.ndarray, when: str) -> None:
     require(gap <= _TOLERANCE * max(1, np.abs(second).max()), f"scores differ by {gap:.3g} {when}")
 
 
-def _require_signal(trial: Trial, when: str) -> None:
-    name, score = next(iter(trial.record["metrics"].items()))
-    floor = trial.record["prior"][name] if "prior" in trial.record else 0.3
-    require(score > floor + 0.15, f"{name} is {score:.2f} {when}, where chance gives {floor:.2f}")
+def _gain(
+    subject: Subject, scores: dict[str, float], chance: dict[str, float]
+) -> tuple[str, float]:
+    """The task's first metric, and its lead on chance. A loss counts as a share of chance's."""
+    name, score = next(iter(scores.items()))
+    floor = chance.get(name, 0.3)
+    higher = subject.registry.find("metrics", name).higher_is_better
+    return name, score - floor if higher else 1 - score / floor
+
+
+def _require_signal(subject: Subject, trial: Trial, when: str) -> None:
+    name, gain = _gain(subject, trial.record["metrics"], trial.record.get("prior", {}))
+    require(gain > 0.15, f"{name} is only {gain:.2f} better than chance {when}")
 
 
 CHECKS: list[CheckFunction] = [

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mvplatform import Dataset, Labels, TaskName, View
+from mvplatform import Dataset, Task, TaskName, View
+from mvplatform.components.task import find_task
 
 
 def toy_data(
-    task: TaskName = "multilabel",
+    task: TaskName | Task = "multilabel",
     rows: int = 120,
     views: Sequence[int] = (6, 9, 4),
     outputs: int = 4,
@@ -21,17 +22,19 @@ def toy_data(
     Each view is missing from about that share of the rows, and every row keeps one.
     """
     rng = np.random.default_rng(seed)
-    names = tuple(f"label{number}" for number in range(outputs))
-    labels = Labels.from_classes(rng.permutation(rows) % outputs, names)
-    if task == "multilabel":
-        values = labels.values | (rng.random((rows, outputs)) < 0.15)
-        labels = Labels("multilabel", names, values, np.ones_like(values))
+    one_hot = (rng.permutation(rows) % outputs)[:, None] == np.arange(outputs)
+    labels = find_task(task).example(one_hot, rng)
+    cause = (
+        labels.values
+        if labels.values.dtype == bool and labels.values.shape == one_hot.shape
+        else one_hot
+    )
     present = rng.random((rows, len(views))) >= missing
     bare = np.flatnonzero(~present.any(1))
     present[bare, rng.integers(len(views), size=len(bare))] = True
     made = []
     for number, width in enumerate(views):
-        signal = labels.values @ rng.normal(size=(outputs, width))
+        signal = cause @ rng.normal(size=(outputs, width))
         carries = informative is None or number in informative
         features = 2 * signal * carries + 0.5 * rng.normal(size=(rows, width))
         observed = np.flatnonzero(present[:, number])

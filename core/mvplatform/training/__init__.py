@@ -1,1 +1,1 @@
-"""The one training loop, the pipeline around a model, devices and saved models."""
+"""The training loop, its stages, devices, and the pipeline around a model."""

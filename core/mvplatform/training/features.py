@@ -1,94 +1,125 @@
 """A model's transforms, fitted view by view."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 
 from mvplatform.components.base import Spec
 from mvplatform.components.model import Model
-from mvplatform.components.transform import Fitted
+from mvplatform.data.cache import cached
 from mvplatform.data.cells import refuse_blanks, refuse_infinite
 from mvplatform.data.dataset import Dataset, View
-from mvplatform.data.reuse import reused
+from mvplatform.data.schema import recode, texts_in
 from mvplatform.data.selection import view_numbers
 from mvplatform.errors import UserError
 
-Steps = list[list[Fitted | None]]
-"""Per view and transform, what was fitted; None where the transform leaves that view alone."""
+State = dict[str, Any]
+"""Of one view. `steps` holds what each transform learned, or None where it passed the view by.
+`offsets` is subtracted before the cast to float32. `texts` holds the training texts of the text
+columns, by the position of each transform, or of the model, that knows them only by number."""
+
+
+class Features:
+    """Takes raw views to the views that a model gets."""
+
+    def __init__(
+        self, model: Spec[Model], device: torch.device, states: list[State] | None = None
+    ) -> None:
+        self.model, self.states = model, states or []
+        self.transforms = [spec.build() for spec in model.settings.transforms]
+        for transform in self.transforms:
+            transform.device = device
+
+    def fit(self, train: Dataset) -> Dataset:
+        """Learn from the training rows, and give them back transformed."""
+        chosen = [view_numbers(train, step.settings.views) for step in self.transforms]
+        recipe = [spec.dump() for spec in self.model.settings.transforms]
+        takes = (self.model.component.accepts_blanks, self.model.component.view_kinds)
+        views = []
+        for number, view in enumerate(train.views):
+            if not len(view.rows):
+                raise UserError(
+                    f"No training row has the view {view.name!r}. Leave it out with `select_views`."
+                )
+            active = [number in numbers for numbers in chosen]
+            fit = partial(self._fit_view, active, view, train.ids)
+            state, view = cached((recipe, takes, active, view), fit)
+            self.states.append(state)
+            views.append(view)
+        return replace(train, views=tuple(views))
+
+    def apply(self, data: Dataset) -> Dataset:
+        pairs = zip(data.views, self.states, strict=True)
+        views = (self._through(state, view, data.ids, fit=False) for view, state in pairs)
+        return replace(data, views=tuple(views))
+
+    def notes(self) -> list[str]:
+        steps = (step for state in self.states for step in state["steps"])
+        return [step["note"] for step in steps if step and "note" in step]
+
+    def _fit_view(self, active: list[bool], view: View, ids: np.ndarray) -> tuple[State, View]:
+        steps: list[Any] = [{} if applies else None for applies in active]
+        state: State = {"steps": steps, "offsets": view.offsets(), "texts": {}}
+        return state, self._through(state, view, ids, fit=True)
+
+    def _through(self, state: State, view: View, ids: np.ndarray, fit: bool) -> View:
+        refuse_infinite(view, ids)
+        if state["offsets"] is not None:
+            view = replace(view, values=view.values - state["offsets"])
+        view, steps, checked = _single(view), state["steps"], False
+        for number, step in enumerate([*self.transforms, self.model.component]):
+            is_model = number == len(steps)
+            if not is_model and (steps[number] is None or view.kind not in step.view_kinds):
+                steps[number] = None
+                continue
+            _refuse_raw(view, step)
+            if view.kind == "numbers" and not step.accepts_blanks and not checked:
+                refuse_blanks(view, ids, _spelt(self.model))
+                checked = True
+            if fit and view.categories and "text" not in step.view_kinds:
+                state["texts"][str(number)] = [(at, texts_in(view, at)) for at in view.categories]
+            view = recode(view, dict(state["texts"].get(str(number), ())))
+            if not is_model:
+                transform = self.transforms[number]
+                steps[number] = transform.fit(view) if fit else steps[number]
+                view = _single(transform.apply(view, steps[number]))
+        return view
 
 
 def check_transforms(model: Spec[Model], data: Dataset, cells: bool) -> None:
-    """Refuse unknown views and, with `cells`, blanks or text that nothing would take."""
+    """Refuse unknown views and, with `cells`, the values that nothing would take."""
     specs = model.settings.transforms
-    targets = [view_numbers(data, spec.settings.views) for spec in specs]
+    chosen = [view_numbers(data, spec.settings.views) for spec in specs]
     for number, view in enumerate(data.views):
-        first = next((s for s, at in zip(specs, targets, strict=True) if number in at), model)
-        if cells and not first.component.accepts_blanks:
+        steps = (spec.component for spec, at in zip(specs, chosen, strict=True) if number in at)
+        first = next((step for step in steps if view.kind in step.view_kinds), model.component)
+        _refuse_raw(view, first)
+        if cells and view.kind == "numbers" and not first.accepts_blanks:
             refuse_blanks(view, data.ids, _spelt(model))
 
 
-def fit_transforms(model: Spec[Model], train: Dataset) -> tuple[Steps, Dataset]:
-    """The fitted steps, and the transformed training rows."""
-    specs = model.settings.transforms
-    targets = [view_numbers(train, spec.settings.views) for spec in specs]
-    steps: Steps = []
-    views = []
-    for number, view in enumerate(train.views):
-        if not len(view.rows):
-            raise UserError(
-                f"No training row has the view {view.name!r}. Leave it out with `select_views`."
-            )
-        active = [number in chosen for chosen in targets]
-        key = ([spec.dump() for spec in specs], model.component.accepts_blanks, active, view)
-        fitted, view = reused(key, partial(_fit_view, model, active, view, train.ids))
-        views.append(view)
-        steps.append(fitted)
-    return steps, replace(train, views=tuple(views))
+def _refuse_raw(view: View, model: Any) -> None:
+    if view.kind not in model.view_kinds:
+        raise UserError(
+            f"The view {view.name!r} holds raw {view.kind}, which the model {model.name!r} cannot "
+            "take. Add a transform that encodes it, or leave it out with `select_views`."
+        )
 
 
-def _fit_view(
-    model: Spec[Model], active: list[bool], view: View, ids: np.ndarray
-) -> tuple[list[Fitted | None], View]:
-    fitted: list[Fitted | None] = [{} if applies else None for applies in active]
-    return fitted, _through(model, fitted, view, ids, fit=True)
-
-
-def apply_transforms(model: Spec[Model], steps: Steps, data: Dataset) -> Dataset:
-    pairs = zip(data.views, steps, strict=True)
-    views = (_through(model, fitted, view, data.ids, fit=False) for view, fitted in pairs)
-    return replace(data, views=tuple(views))
-
-
-def _through(model: Spec[Model], fitted: list[Any], view: View, ids: np.ndarray, fit: bool) -> View:
-    view = _single(view)
-    refuse_infinite(view, ids)
-    checked = False
-    for number, spec in enumerate(model.settings.transforms):
-        if fitted[number] is None:
-            continue
-        transform = spec.build()
-        if not transform.accepts_blanks and not checked:
-            refuse_blanks(view, ids, _spelt(model))
-            checked = True
-        if fit:
-            fitted[number] = transform.fit(view)
-        view = _single(transform.apply(view, fitted[number]))
-    if not checked and not model.component.accepts_blanks:
-        refuse_blanks(view, ids, _spelt(model))
-    return view
-
-
-def _spelt(model: Spec[Model]) -> list[str]:
+def _spelt(model: Spec[Model]) -> Iterator[str]:
     """Its transforms as `--set` takes them. A recipe's list replaces these, so advice has all."""
-    given = (
-        (s.use, s.settings.model_dump(exclude_defaults=True)) for s in model.settings.transforms
-    )
-    return [json.dumps({"use": use} | changed) if changed else use for use, changed in given]
+    for spec in model.settings.transforms:
+        changed = spec.settings.model_dump(exclude_defaults=True)
+        yield json.dumps({"use": spec.use} | changed) if changed else spec.use
 
 
 def _single(view: View) -> View:
+    if view.kind != "numbers":
+        return view
     with np.errstate(over="ignore"):
         return replace(view, values=view.values.astype(np.float32, copy=False))

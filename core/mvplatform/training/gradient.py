@@ -1,20 +1,31 @@
 """The base class of models that the training loop fits."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
+import pydantic
 import torch
 from torch import Tensor, nn
 
 from mvplatform.components.base import Spec, by_name, default, specs_in
 from mvplatform.components.batch import Batch
 from mvplatform.components.loss import Loss
+from mvplatform.components.merge import merge
 from mvplatform.components.model import Context, Model
 from mvplatform.components.part import Outputs, Part, Shape
+from mvplatform.components.stage import Stage, Training
+from mvplatform.components.task import Task
 from mvplatform.data.dataset import Dataset
-from mvplatform.training.loop import Loop, Training
+from mvplatform.errors import UserError, choices
+from mvplatform.training.heads import refuse_untrained_head, signatures
+from mvplatform.training.loop import Loop
+from mvplatform.training.precision import training_precision
+from mvplatform.training.stages import plan_stages
 
 EVALUATION_ROWS = 4096
 GRAPH_EVALUATION_ROWS = 65_536
@@ -28,9 +39,37 @@ class GradientModel(Model):
     constructor, so that the losses know the width of the embeddings.
     """
 
+    borrows: ClassVar[tuple[str, ...]] = ()
+    """What it may `borrow` from its losses and other parts."""
+
     class Settings(Model.Settings):
-        losses: list[Spec[Loss]] = default(["cross_entropy"], "The terms of the objective.")
+        losses: list[Spec[Loss]] = default(
+            ["cross_entropy"], "The terms of the objective. By default, the task's own loss."
+        )
         train: Training = default({}, "The optimiser and its schedule.")
+
+        @pydantic.model_validator(mode="before")
+        @classmethod
+        def _epochs_are_the_total(cls, values: Any) -> Any:
+            train = values.get("train", {}) if isinstance(values, dict) else None
+            usual = cls.model_fields["train"].default
+            if not isinstance(train, dict) or not isinstance(usual, dict):
+                return values
+            stages = merge(usual, train).get("stages")
+            lengths: list[Any] = (
+                [x.get("epochs") for x in stages if isinstance(x, dict)]
+                if isinstance(stages, list)
+                else []
+            )
+            if not lengths or not all(isinstance(length, int) for length in lengths):
+                return values
+            if train.get("epochs") not in (None, sum(lengths)):
+                raise UserError(
+                    f"train.epochs is {train['epochs']} and would do nothing, as the stages run "
+                    f"{sum(lengths)} epochs of their own. Change train.stages.NAME.epochs, and "
+                    "leave train.epochs out or set it to null."
+                )
+            return values | {"train": train | {"epochs": sum(lengths)}}
 
     def __init__(self, settings: Any, shape: Shape) -> None:
         super().__init__(settings, shape)
@@ -40,6 +79,8 @@ class GradientModel(Model):
         self.objective = nn.ModuleList(self.losses.values())
         self.needed = {name for loss in self.losses.values() for name in loss.needed(loss.settings)}
         """The outputs that its losses read. Any other that is costly can be skipped."""
+        self.product_precision = "float32"
+        """The precision of its matrix products in training."""
 
     @abstractmethod
     def forward(self, batch: Batch) -> Outputs: ...
@@ -49,64 +90,121 @@ class GradientModel(Model):
         return np.ones(len(observed), dtype=bool)
 
     @classmethod
+    def task_defaults(cls, task: Task) -> dict[str, Any]:
+        usual = GradientModel.Settings.model_fields["losses"].default
+        inherits = cls.Settings.model_fields["losses"].default == usual
+        return {"losses": [task.default_loss]} if inherits and task.default_loss else {}
+
+    @classmethod
+    def chooses_by(cls, settings: Any) -> str | None:
+        return settings.train.monitor
+
+    @classmethod
     def conflicts(cls, settings: Any) -> Iterable[str]:
-        specs = list(specs_in(settings))
-        available = set(cls.provided(settings))
+        specs, losses = list(specs_in(settings)), by_name(settings.losses)
+        given = set(cls.provided(settings))
         for spec in specs:
             if issubclass(spec.component, Part) and not issubclass(spec.component, Loss):
-                available.update(spec.component.provided(spec.settings))
-        if not settings.losses:
+                given.update(spec.component.provided(spec.settings))
+        if not losses:
             yield f"The model {cls.name!r} needs at least one loss."
-        for loss in settings.losses:
-            for name in sorted(set(loss.component.needed(loss.settings)) - available):
+        stages, problems = settings.train.listed(), []
+        for stage in stages:
+            for name in (name for name in stage.losses or () if name not in losses):
                 yield (
-                    f"The loss {loss.use!r} needs the output {name!r}, which neither the model "
-                    f"{cls.name!r} nor an earlier loss provides (they provide "
-                    f"{', '.join(sorted(available))})."
+                    f"The stage {stage.name!r} names the loss {name!r}, which is not among the "
+                    f"model's losses. {choices(name, losses)}"
                 )
-            available.update(loss.component.provided(loss.settings))
-        if settings.train.batch_size != "full":
-            for spec in specs:
-                if getattr(spec.component, "full_batch", spec.component.kind == "graph_builders"):
-                    yield f"{spec.use!r} sees all rows at once: set train.batch_size to full."
+            available = set(given)
+            for loss in (losses[name] for name in losses if name in (stage.losses or losses)):
+                for name in sorted(set(loss.component.needed(loss.settings)) - available):
+                    problems.append(
+                        f"The loss {loss.use!r} needs the output {name!r}, which neither the model "
+                        f"{cls.name!r} nor an earlier loss provides (they provide "
+                        f"{', '.join(sorted(available))})."
+                    )
+                available.update(loss.component.provided(loss.settings))
+        yield from dict.fromkeys(problems)
+        for name in losses:
+            if all(stage.losses and name not in stage.losses for stage in stages):
+                yield f"No stage uses the loss {name!r}. Add it to one, or remove it."
+        if any(stage.batch_size != "full" for stage in stages):
+            for component in (cls, *(spec.component for spec in specs)):
+                if getattr(component, "full_batch", component.kind == "graph_builders") is True:
+                    yield f"{component.name!r} sees all rows at once: set train.batch_size to full."
+
+    def losses_at(self, epoch: int) -> tuple[str, ...]:
+        """The names of the losses that count in this epoch, or in the last if it is later."""
+        return [stage for stage in self._stages if stage.epochs.start <= epoch][-1].losses
+
+    @cached_property
+    def _stages(self) -> list[Stage]:
+        return plan_stages(self)
+
+    def borrow(self, name: str) -> Any:
+        """What one of its parts lends under this name, or None. A loss lends only if it trains."""
+        if name not in self.borrows:
+            raise KeyError(f"{self.name} does not list {name!r} in `borrows`")
+        trained = {loss for stage in self._stages for loss in stage.losses}
+        idle = [loss for key, loss in self.losses.items() if key not in trained]
+        offers = (part.lend() for part in self.parts() if part not in idle)
+        return next((offer[name] for offer in offers if name in offer), None)
 
     def loss_terms(self, batch: Batch, epoch: int) -> dict[str, Tensor]:
-        """The unweighted losses that have started."""
+        """The unweighted losses that count in this epoch."""
         outputs = self._with_published(self(batch))
         terms = {}
-        for name, loss in self.losses.items():
-            if epoch >= loss.settings.start:
-                terms[name] = loss(outputs, batch)
-                outputs |= loss.published
-                loss.published = {}
+        for name in self.losses_at(epoch):
+            loss = self.losses[name]
+            terms[name] = loss(outputs, batch)
+            outputs |= loss.published
+            loss.published = {}
         return terms
 
     @torch.no_grad()
     def evaluate(self, batch: Batch, *names: str) -> Outputs:
         """The named outputs, or all that are tensors, in evaluation mode and bounded memory."""
-        self.eval()
-        sees_all = self._sees_all_rows()
+        sees_all = any(part.full_batch and not isinstance(part, Loss) for part in self.parts())
         size = GRAPH_EVALUATION_ROWS if sees_all else EVALUATION_ROWS
         whole = len(batch) <= size or (batch.fitted and sees_all)
         if not whole and "pieces" not in batch.memo:
             cuts = np.arange(size, len(batch), size)
             batch.memo["pieces"] = [batch.take(at) for at in np.split(np.arange(len(batch)), cuts)]
         found: dict[str, list[Tensor]] = {}
-        for piece in [batch] if whole else batch.memo["pieces"]:
-            for name, value in self._with_published(self(piece)).items():
-                if isinstance(value, Tensor) and value.ndim and (name in names or not names):
-                    found.setdefault(name, []).append(value)
-        return {name: values[0] if whole else torch.cat(values) for name, values in found.items()}
+        shared = {name for part in self.parts() for name in part.global_outputs}
+        with self._evaluating():
+            for piece in [batch] if whole else batch.memo["pieces"]:
+                for name, value in self._with_published(self(piece)).items():
+                    if isinstance(value, Tensor) and (name in names or not names):
+                        found.setdefault(name, []).append(value)
+                        if value.shape[:1] != (len(piece),):
+                            shared.add(name)
+        return {k: v[0] if whole or k in shared else torch.cat(v) for k, v in found.items()}
 
     def scores(self, logits: Tensor) -> np.ndarray:
-        """Logits as the task's probabilities."""
-        scores = logits.sigmoid() if self.shape.task == "multilabel" else logits.softmax(1)
-        return scores.cpu().numpy()
+        """Logits as the task's scores, on the scale of the given targets."""
+        scores = self.shape.rules.link(logits).cpu().numpy()
+        if hasattr(self, "target_scaling"):
+            shift, scale = self.get_buffer("target_scaling").cpu().numpy()
+            return np.asarray(scores * scale + shift)
+        return scores
 
     def fit(self, train: Dataset, context: Context) -> np.ndarray | None:
+        task, labels = self.shape.rules, train.labels
+        if labels and (scaling := task.scaling(labels)):
+            self.keep(target_scaling=torch.tensor(np.stack(scaling), device=self.device))
+            train = replace(
+                train, labels=replace(labels, values=(labels.values - scaling[0]) / scaling[1])
+            )
+        watched = not task.supervised and "logits" not in self.needed
+        before = signatures(self) if watched else None
         loop = Loop(self, train, context)
-        loop.run()
-        if context.unlabelled or self.shape.task == "clustering":
+        with training_precision(self.settings.train.precision, self, self.device) as used:
+            self.product_precision = used
+            loop.run()
+        if before is not None:
+            refuse_untrained_head(self, before, train)
+        if context.unlabelled or not task.supervised:
             return self.scores(self.evaluate(loop.data, "logits")["logits"])
         return None
 
@@ -117,8 +215,21 @@ class GradientModel(Model):
         outputs = self.evaluate(Batch.of(data, self.device), "embedding")
         return outputs["embedding"].cpu().numpy() if outputs else None
 
-    def _sees_all_rows(self) -> bool:
-        return any(part.full_batch and not isinstance(part, Loss) for part in self.parts())
+    @contextmanager
+    def _evaluating(self) -> Iterator[None]:
+        """Evaluation mode, which may interrupt a training step and must leave no trace in it."""
+        modes = [(module, module.training) for module in self.modules()]
+        pending = [(part, part.published) for part in self.parts()]
+        for part, _ in pending:
+            part.published = {}
+        self.eval()
+        try:
+            yield
+        finally:
+            for module, mode in modes:
+                module.training = mode
+            for part, published in pending:
+                part.published = published
 
     def _with_published(self, outputs: Outputs) -> Outputs:
         for part in self.parts():

@@ -4,43 +4,25 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
-from pydantic import Field, PositiveInt
 from torch import Tensor
 
-from mvplatform.components.base import Settings
 from mvplatform.components.batch import Batch
 from mvplatform.components.model import Context
-from mvplatform.components.part import Outputs, Targets
+from mvplatform.components.part import Outputs, Part, Targets
+from mvplatform.components.stage import Stage, Training
 from mvplatform.data.dataset import Dataset
 from mvplatform.errors import RunError, UserError
 from mvplatform.training.devices import release_freed_memory
+from mvplatform.training.stages import Optimizer, plan_stages
 
 if TYPE_CHECKING:
     from mvplatform.training.gradient import GradientModel
 
 _LARGE_ROWS = 10_000
-
-
-class Training(Settings):
-    """The `train` settings of a gradient model."""
-
-    epochs: PositiveInt = Field(200, description="The most epochs, warm-up included.")
-    batch_size: PositiveInt | Literal["full"] = Field(
-        "full", description="The most rows in a batch; an epoch's batches are of equal size."
-    )
-    optimizer: Literal["adamw", "sgd"] = Field("adamw", description="AdamW without decay is Adam.")
-    lr: float = Field(1e-3, gt=0, description="The learning rate.")
-    schedule: Literal["constant", "cosine"] = Field("constant", description="Its course.")
-    momentum: float = Field(0.9, ge=0, lt=1, description="SGD's momentum, or Adam's first beta.")
-    weight_decay: float = Field(0.0, ge=0, description="The decay of all parameters.")
-    patience: PositiveInt | None = Field(
-        20, description="Epochs without a better validation score before it stops; null never does."
-    )
-    validate_every: PositiveInt = Field(1, description="Epochs between validations.")
 
 
 class Loop:
@@ -49,6 +31,7 @@ class Loop:
     def __init__(self, model: GradientModel, train: Dataset, context: Context) -> None:
         self.model, self.context = model, context
         self.settings: Training = model.settings.train
+        self.stages = plan_stages(model)
         self.dataset = train.join(context.unlabelled) if context.unlabelled else train
         self.data = Batch.of(self.dataset, context.device, fitted=True)
         self.targets: Targets | None = None
@@ -60,6 +43,10 @@ class Loop:
         )
         self._outputs: Outputs | None = None
         self._order = context.rng("batches")
+        if any(stage.settings.batch_size != "full" for stage in self.stages):
+            for part in (part for part in model.parts() if part.full_batch):
+                name = getattr(part, "name", type(part).__name__)
+                raise UserError(f"{name!r} sees all rows at once: set train.batch_size to full.")
 
     def outputs(self) -> Outputs:
         if self._outputs is None:
@@ -67,56 +54,67 @@ class Loop:
         return self._outputs
 
     def run(self) -> None:
-        model = self.model
         self._call("prepare")
         epoch, state = self._train()
         if state:
-            model.load_state_dict(state)
+            self.model.load_state_dict(state)
             self._outputs = None
-        model.chosen["epoch"] = epoch + 1
-        model.zero_grad()
+        self.model.chosen["epoch"] = epoch + 1
+        self.model.eval()
         self._call("settle")
         self._call("finish")
 
     def _train(self) -> tuple[int, dict[str, Tensor] | None]:
         """The epoch to keep, and its state unless it is the last one run."""
         settings, repeat = self.settings, self.context.chosen
-        epochs = repeat["epoch"] if repeat else settings.epochs
-        # A schedule shorter than the warm-up keeps its last epoch.
-        eligible = min(max(part.first_epoch for part in self.model.parts()), epochs - 1)
+        epochs = repeat["epoch"] if repeat else self.stages[-1].epochs.stop
+        # Only the last stage has the whole objective. A shorter schedule keeps its last epoch.
+        ready = max(self.stages[-1].epochs.start, *(x.first_epoch for x in self.model.parts()))
         best_score, best_epoch, best_state = -math.inf, epochs - 1, None
-        optimizer, rows = self._optimizer(), self._rows()
-        for epoch in range(epochs):
-            self._call("begin_epoch", epoch)
-            if settings.schedule == "cosine":
-                share = (1 + math.cos(math.pi * epoch / settings.epochs)) / 2
-                optimizer.param_groups[0]["lr"] = settings.lr * share
-            point = self._epoch(epoch, optimizer, rows)
+        for epoch, point in self._epochs(epochs):
+            stalled = False
             due = (epoch + 1) % settings.validate_every == 0 or epoch == epochs - 1
             if self._validation and due:
                 score = point["validation"] = self._validate(self._validation)
-                if epoch >= eligible and score > best_score:
+                if epoch >= min(ready, epochs - 1) and score > best_score:
                     best_score, best_epoch = score, epoch
                     best_state = _copied(self.model.state_dict(), best_state or {})
+                stalled = epoch - best_epoch >= (settings.patience or math.inf)
             self.context.log(epoch + 1, point)
-            if settings.patience and epoch - best_epoch >= settings.patience:
+            if stalled:
                 break
         return best_epoch, best_state
 
+    def _epochs(self, count: int) -> Iterator[tuple[int, dict[str, float]]]:
+        """Train epoch by epoch, and give the mean losses of each."""
+        rows = np.flatnonzero(self.model.trains_on(self.data.observed))
+        if not len(rows):
+            raise UserError(f"The model {self.model.name!r} has no row that it can train on.")
+        for stage in (stage for stage in self.stages if stage.epochs.start < count):
+            self._call("begin_stage", stage)
+            if not stage.continues:
+                optimizer, begin = Optimizer(self.model, stage.settings), stage.epochs.start
+            for epoch in range(stage.epochs.start, min(count, stage.epochs.stop)):
+                self._call("begin_epoch", epoch)
+                with optimizer.epoch(epoch - begin):
+                    point = self._epoch(epoch, stage, optimizer, rows)
+                yield epoch, point
+
     def _epoch(
-        self, epoch: int, optimizer: torch.optim.Optimizer, rows: np.ndarray
+        self, epoch: int, stage: Stage, optimizer: Optimizer, rows: np.ndarray
     ) -> dict[str, float]:
-        self.model.train()
+        weights = {name: self._weight(name, epoch) for name in stage.losses}
+        stepping = [x for x in self.model.parts() if type(x).after_step is not Part.after_step]
         self._outputs, history = None, []
-        for batch in self._batches(rows):
+        for batch in self._batches(rows, stage.settings.batch_size) if weights else ():
             terms = self.model.loss_terms(batch, epoch)
-            total = sum(self.model.losses[name].settings.weight * terms[name] for name in terms)
-            optimizer.zero_grad()
+            total = sum(weights[name] * term for name, term in terms.items())
             if isinstance(total, Tensor) and total.requires_grad:
-                total.backward()
-                optimizer.step()
-            if terms:
-                history.append(torch.stack([term.detach() for term in terms.values()]))
+                optimizer.step(total)
+                with torch.no_grad():
+                    for part in stepping:
+                        part.after_step(self)
+            history.append(torch.stack([term.detach() for term in terms.values()]))
         # A part may have asked for outputs between steps, and those are stale too.
         self._outputs = None
         if not history:
@@ -127,18 +125,16 @@ class Loop:
             step, term = np.argwhere(~np.isfinite(steps))[0]
             raise RunError(
                 f"The loss {list(terms)[term]!r} became {steps[step, term]} in epoch {epoch + 1}. "
-                f"Lower model.train.lr (now {self.settings.lr}), or scale the features."
+                f"Lower model.train.lr (now {stage.settings.lr}), or scale the features."
             )
         return dict(zip((f"loss.{name}" for name in terms), steps.mean(0).tolist(), strict=True))
 
-    def _rows(self) -> np.ndarray:
-        rows = np.flatnonzero(self.model.trains_on(self.data.observed))
-        if not len(rows):
-            raise UserError(f"The model {self.model.name!r} has no row that it can train on.")
-        return rows
+    def _weight(self, name: str, epoch: int) -> float:
+        settings = self.model.losses[name].settings
+        begin = next(stage.epochs.start for stage in self.stages if name in stage.losses)
+        return float(settings.weight * min(1, (epoch - begin + 1) / max(1, settings.ramp_up)))
 
-    def _batches(self, rows: np.ndarray) -> Iterator[Batch]:
-        size = self.settings.batch_size
+    def _batches(self, rows: np.ndarray, size: Any) -> Iterator[Batch]:
         if size == "full" or size >= len(rows):
             yield self.data if len(rows) == len(self.data) else self.data.take(rows)
         else:
@@ -146,28 +142,22 @@ class Loop:
             yield from map(self.data.take, pieces)
 
     def _validate(self, batch: Batch) -> float:
-        validation, score = self.context.validation, self.context.score
-        assert validation and validation.labels and score
-        if self.context.unlabelled:
+        context, monitor = self.context, self.settings.monitor
+        score = context.metric(monitor) if monitor and context.metric else context.score
+        assert context.validation and context.validation.labels and score
+        if context.unlabelled:
             logits = self.outputs()["logits"][self._train_size :][: len(batch)]
         else:
             self._call("settle")
             logits = self.model.evaluate(batch, "logits")["logits"]
-        return score(self.model.scores(logits), validation.labels)
+        return score(self.model.scores(logits), context.validation.labels)
 
-    def _optimizer(self) -> torch.optim.Optimizer:
-        settings, parameters = self.settings, self.model.parameters()
-        lr, decay, momentum = settings.lr, settings.weight_decay, settings.momentum
-        if settings.optimizer == "sgd":
-            return torch.optim.SGD(parameters, lr, momentum, weight_decay=decay, fused=True)
-        return torch.optim.AdamW(parameters, lr, (momentum, 0.999), weight_decay=decay, fused=True)
-
-    def _call(self, stage: str, *arguments: int) -> None:
+    def _call(self, method: str, *arguments: Any) -> None:
         if len(self.data) >= _LARGE_ROWS and self.context.device.type == "cpu":
             release_freed_memory()
         with torch.no_grad():
             for part in list(self.model.parts()):
-                getattr(part, stage)(*arguments, self)
+                getattr(part, method)(*arguments, self)
 
 
 def _copied(state: dict[str, Tensor], into: dict[str, Tensor]) -> dict[str, Tensor]:

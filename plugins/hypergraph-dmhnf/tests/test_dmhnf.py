@@ -6,6 +6,7 @@ import torch
 
 import mvplatform
 from mvplatform import Batch, Dataset, GraphBuilder, Labels, UserError, View, resolve
+from mvplatform.evaluation import run_trial
 from mvplatform.testing import toy_data
 from mvplatform_dmhnf import vectors
 from mvplatform_dmhnf.blocks import summed_in_blocks
@@ -189,7 +190,7 @@ def test_the_filters_find_the_injected_rates_and_clean_the_labels(positives, neg
         "false_negatives": negatives,
     }
     plan = mvplatform.plan_for(SMALL | {"corruptors": [noise]}, data=data)
-    found = mvplatform.run_trial(plan, 0, torch.device("cpu"))
+    found = run_trial(plan, 0, torch.device("cpu"))
     for graph in ("labels", "semantic"):
         assert found.diagnostics[f"false_positive_rate_{graph}"] == pytest.approx(
             positives, abs=0.025

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import mvplatform
+from mvplatform.records import Spread
 from mvplatform.testing import toy_data
 
 
@@ -22,7 +23,7 @@ def result(folder, _real_summary):
         summary["settings"] |= {"model": model, **dict(settings)}
         summary["seconds"]["total"]["values"] = [2.0] * len(ap)
         summary |= {"model": model, "seeds": seeds, "masks": [f"mask{seed}" for seed in seeds]}
-        summary |= {"metrics": {"ap": {"values": list(ap)}}, "identity": path, **changes}
+        summary |= {"metrics": {"ap": Spread.of(ap).model_dump()}, "identity": path, **changes}
         Path(path).mkdir(parents=True)
         Path(path, "run.json").write_text("{}")
         Path(path, "result.json").write_text(json.dumps(summary))

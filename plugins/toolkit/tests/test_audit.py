@@ -10,9 +10,10 @@ from sklearn.metrics import average_precision_score
 
 import mvplatform
 from mvplatform import Labels
+from mvplatform.data import assign_folds
 from mvplatform.testing import toy_data
 from mvplatform_toolkit.audit.evidence import Evidence, from_other_labels
-from mvplatform_toolkit.audit.held_out import deal, held_out_scores
+from mvplatform_toolkit.audit.held_out import held_out_scores
 from mvplatform_toolkit.audit.noise import beliefs
 
 CLUSTERING = {"clusters": 2, "model": {"use": "network", "losses": ["reconstruction"]}}
@@ -92,7 +93,11 @@ def test_no_row_is_scored_by_a_model_that_was_fitted_on_it():
 
 def test_rare_labels_are_spread_over_the_parts():
     values = np.c_[np.ones(100, bool), np.arange(100) % 20 == 0]
-    part = deal(labelled(values), 5, np.random.default_rng(0))
+    part = assign_folds(
+        mvplatform.Dataset(np.arange(len(values)), (), labelled(values)),
+        5,
+        np.random.default_rng(0),
+    )
     assert sorted(part[values[:, 1]]) == [0, 1, 2, 3, 4] and set(np.bincount(part)) == {20}
 
 

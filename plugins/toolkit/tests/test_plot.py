@@ -6,6 +6,7 @@ from matplotlib.image import imread
 
 import mvplatform
 from mvplatform.testing import toy_data
+from mvplatform.tracking import open_store
 from mvplatform_toolkit.compare.comparison import Comparison
 from mvplatform_toolkit.compare.results import Results
 from mvplatform_toolkit.figures import output
@@ -57,7 +58,7 @@ def test_two_settings_give_a_map_with_gaps_for_absent_cells(result):
 
 def test_variants_give_bars_from_the_prior(result):
     for variant, ap in (("full", [0.6, 0.8]), ("no filter", [0.5, 0.5])):
-        floor = {"ap": {"values": [0.4, 0.4]}}
+        floor = {"ap": {"mean": 0.4, "std": 0.0, "values": [0.4, 0.4]}}
         result(f"runs/{variant}", "a", ap, cell={"variant": variant}, prior=floor)
     axes = figures()["ap-bars"].axes[0]
     assert [text.get_text() for text in axes.get_yticklabels()] == ["full", "no filter"]
@@ -109,7 +110,7 @@ def test_a_study_is_drawn_into_its_folder_and_logged_once(recipe, mvp, folder):
     for _ in range(2):
         mvp("plot", "study", "--format", "png")
     assert imread("study/figures/ap-bars.png").std() > 0.05
-    client = mvplatform.open_store()
+    client = open_store()
     experiment = client.get_experiment_by_name("tiny").experiment_id
     (run,) = client.search_runs([experiment], "attributes.run_name = 'figures'")
     logged = [file.path for file in client.list_artifacts(run.info.run_id, "figures")]

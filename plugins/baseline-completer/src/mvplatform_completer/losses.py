@@ -21,6 +21,7 @@ class PairLoss(Loss):
     """
 
     needs = ("view_embeddings",)
+    optional_needs = ("completer.scheme",)
     min_views = 2
 
     @abstractmethod
@@ -83,6 +84,9 @@ class DualPrediction(PairLoss):
         widths = [shape.width, *settings.hidden, shape.width]
         pairs = permutations(range(len(shape.views)), 2)
         self.predictors = nn.ModuleDict({f"{v}_{w}": mlp(widths, norm=True) for v, w in pairs})
+
+    def lend(self) -> Outputs:
+        return {"completer.predict": self.predict}
 
     def predict(self, source: int, target: int, codes: Tensor) -> Tensor:
         """(rows, h): the target view's codes, from those of the source view."""

@@ -21,7 +21,7 @@ from mvplatform import (
     default,
 )
 from mvplatform.nn import BatchNorm, KMeansHead, PerView, linked_views, mlp
-from mvplatform_completer.losses import DualPrediction, Scheme
+from mvplatform_completer.losses import Scheme
 from mvplatform_completer.recovery import recover
 
 
@@ -38,6 +38,8 @@ class Completer(GradientModel):
     tasks = ("clustering",)
     min_views = 2
     provides = ("view_embeddings", "reconstructions", "completer.scheme")
+    global_outputs = ("completer.scheme",)
+    borrows = ("completer.predict",)
     links: Tensor
 
     class Settings(GradientModel.Settings):
@@ -82,7 +84,8 @@ class Completer(GradientModel):
         if self.training:
             return outputs | {"reconstructions": self.decoders(own)}
         codes = outputs["view_embeddings"].softmax(2)
-        embedding = recover(codes, batch, self.links.cpu().numpy(), self._predict).flatten(1)
+        predict = self.borrow("completer.predict") or _unchanged
+        embedding = recover(codes, batch, self.links.cpu().numpy(), predict).flatten(1)
         return outputs | {"embedding": embedding, "logits": self.head(embedding)}
 
     def trains_on(self, observed: np.ndarray) -> np.ndarray:
@@ -100,8 +103,6 @@ class Completer(GradientModel):
             links[1:, 1:] = False
         self.keep(links=links)
 
-    def _predict(self, source: int, target: int, codes: Tensor) -> Tensor:
-        for loss in self.losses.values():
-            if isinstance(loss, DualPrediction) and loss.first_epoch < self.settings.train.epochs:
-                return loss.predict(source, target, codes)
-        return codes
+
+def _unchanged(source: int, target: int, codes: Tensor) -> Tensor:
+    return codes

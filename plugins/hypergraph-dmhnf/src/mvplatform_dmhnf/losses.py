@@ -28,7 +28,7 @@ class FilteredBce(Loss):
     name = "filtered_bce"
     tasks = ("multilabel",)
     needs = ("logits",)
-    provides = ("dmhnf.walks", "dmhnf.filters")
+    provides = global_outputs = ("dmhnf.walks", "dmhnf.filters")
 
     class Settings(Loss.Settings):
         filters: Literal["separate", "shared", "none"] = Field(
@@ -135,6 +135,7 @@ class StructureDiscrepancy(Loss):
     name = "structure_discrepancy"
     tasks = ("multilabel",)
     needs = ("embedding",)
+    optional_needs = ("dmhnf.walks",)
     full_batch = True
 
     def prepare(self, fitting: Fitting) -> None:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mvplatform import Batch, Fitting, Part
+from mvplatform import Batch, Fitting, Part, Stage
 from mvplatform.nn import GraphLayer
 
 MAX_LABEL_SETS = 4096
@@ -19,8 +19,8 @@ class Vote(Part):
 
     rates: Tensor
 
-    def begin_epoch(self, epoch: int, fitting: Fitting) -> None:
-        if epoch == 0 and fitting.targets:
+    def begin_stage(self, stage: Stage, fitting: Fitting) -> None:
+        if stage.epochs.start == 0 and fitting.targets:
             values, weights = fitting.targets
             self.keep(rates=fitting.targets.rates)
             self.collect(values * weights, weights)
@@ -40,13 +40,11 @@ class NeighbourVote(Vote):
         self.smooth = smooth
 
     def collect(self, positive: Tensor, cast: Tensor) -> None:
-        self.smooth.keep(fitted_input=torch.cat([positive, cast], 1))
+        self.smooth.hold(torch.cat([positive, cast], 1))
 
     def forward(self, batch: Batch) -> Tensor:
         if self not in batch.memo:
-            ballots = self.smooth.fitted_input
-            own = ballots if batch.fitted else ballots.new_zeros(len(batch), ballots.shape[1])
-            batch.memo[self] = self.count(*self.smooth(own, batch).chunk(2, 1))
+            batch.memo[self] = self.count(*self.smooth.spread(batch).chunk(2, 1))
         return batch.memo[self]
 
 

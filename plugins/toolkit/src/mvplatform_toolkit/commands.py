@@ -55,7 +55,7 @@ def compare(
     FOLDERS are runs, studies or folders of them; the default is runs/. Results from different
     data, protocols or masks are never pooled.
     """
-    from mvplatform import write_output
+    from mvplatform.records import write_output
     from mvplatform_toolkit.compare.comparison import Comparison
     from mvplatform_toolkit.compare.formats import rendered
     from mvplatform_toolkit.compare.results import Results
@@ -107,7 +107,7 @@ def plot(
 
     Lines along rates, maps of two settings, bars, training curves, clusters and diagnostics.
     """
-    from mvplatform_toolkit.artifacts import log_files
+    from mvplatform.tracking import log_files
     from mvplatform_toolkit.compare.comparison import Comparison
     from mvplatform_toolkit.compare.results import Results
     from mvplatform_toolkit.figures import output
@@ -123,7 +123,8 @@ def plot(
     if not paths:
         raise UserError(f"{folder} has nothing to draw: no second score, curve or diagnostic.")
     if track:
-        log_files(paths, [Path(run.origin) for run in comparison.runs], "figures")
+        folders = [run.stored.folder for run in comparison.runs if run.stored.folder]
+        click.echo(log_files(paths, folders, "figures"), err=True)
 
 
 @click.command()
@@ -158,11 +159,11 @@ def tune(
             "mvp tune needs Optuna. In a clone of mvplatform, run: "
             'pip install . "./plugins/toolkit[tune]"'
         )
+    from mvplatform_toolkit.tune.command import run_search
     from mvplatform_toolkit.tune.search import Search
-    from mvplatform_toolkit.tune.session import conduct
 
     search = Search.of(options, ranges, metric)
-    conduct(search, out or search.default_folder, trials, device, test)
+    run_search(search, out or search.default_folder, trials, device, test)
 
 
 @click.command()
@@ -198,6 +199,8 @@ def audit(recipe: str, data: str | None, changes: tuple[str, ...], **options: An
     Every row is scored by a model that was not fitted on it. No corruptor is applied.
     """
     from mvplatform import plan_for
-    from mvplatform_toolkit.audit.session import conduct
+    from mvplatform_toolkit.audit.command import run_audit
 
-    conduct(plan_for(recipe, data=data, corruptors=False, set=[*changes, "folds=null"]), **options)
+    run_audit(
+        plan_for(recipe, data=data, corruptors=False, set=[*changes, "folds=null"]), **options
+    )

@@ -2,7 +2,6 @@
 
 import math
 from abc import abstractmethod
-from typing import ClassVar
 
 import torch
 from pydantic import Field
@@ -16,7 +15,6 @@ class Consistency(Loss):
     """One term, on what each view says alone and on what SLC_CE's Transformer makes of it."""
 
     min_views = 2
-    attended_outputs: ClassVar[tuple[str, ...]]
 
     class Settings(Loss.Settings):
         temperature: float = Field(0.3, gt=0, description="Cosines are divided by it.")
@@ -32,7 +30,7 @@ class Consistency(Loss):
 
     def forward(self, outputs: Outputs, batch: Batch) -> Tensor:
         factors = dict.fromkeys(self.needs, self.settings.before_attention)
-        factors |= dict.fromkeys(self.attended_outputs, self.settings.after_attention)
+        factors |= dict.fromkeys(self.optional_needs, self.settings.after_attention)
         terms = (
             factor * self.term(outputs[name], batch)
             for name, factor in factors.items()
@@ -52,7 +50,7 @@ class FeatureConsistency(Consistency):
 
     name = "feature_consistency"
     needs = ("view_embeddings",)
-    attended_outputs = ("slcce.first_layer", "slcce.second_layer")
+    optional_needs = ("slcce.first_layer", "slcce.second_layer")
 
     def term(self, per_view: Tensor, batch: Batch) -> Tensor:
         total = per_view.new_zeros(())
@@ -77,7 +75,7 @@ class LabelConsistency(Consistency):
     name = "label_consistency"
     tasks = ("classification", "clustering")
     needs = ("view_logits",)
-    attended_outputs = ("slcce.refined_logits",)
+    optional_needs = ("slcce.refined_logits",)
 
     class Settings(Consistency.Settings):
         temperature: float = Field(1.0, gt=0, description="Cosines are divided by it.")

@@ -19,6 +19,7 @@ from mvplatform import (
     Outputs,
     Shape,
     Spec,
+    Stage,
     Training,
     Transform,
     default,
@@ -130,15 +131,18 @@ class SLCCE(GradientModel):
 
     @property
     def first_epoch(self) -> int:
+        """The warm-up is a stage of its own, which ends here."""
         return int(self.settings.warm_up * self.settings.train.epochs)
 
     def prepare(self, fitting: Fitting) -> None:
         linked_views(fitting.dataset, self.name)
 
-    def begin_epoch(self, epoch: int, fitting: Fitting) -> None:
-        if epoch == self.first_epoch and self.settings.cluster_start == "kmeans":
+    def begin_stage(self, stage: Stage, fitting: Fitting) -> None:
+        self.warming_up = stage.epochs.start < self.first_epoch
+        if stage.epochs.start == self.first_epoch and self.settings.cluster_start == "kmeans":
             self._place_clusters(fitting)
-        self.warming_up = epoch < self.first_epoch
+
+    def begin_epoch(self, epoch: int, fitting: Fitting) -> None:
         if not self.warming_up:
             self.settle(fitting)
 

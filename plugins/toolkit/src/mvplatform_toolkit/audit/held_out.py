@@ -1,11 +1,13 @@
 """Scores for every row, each from a model that was not fitted on it."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
 
-from mvplatform import Labels, Plan, UserError
+from mvplatform import Dataset, Plan, UserError
+from mvplatform.evaluation import cross_fit
 
 
 def held_out_scores(
@@ -28,18 +30,19 @@ def held_out_scores(
     chosen = plan.fit(rows.train, seed, device, validation=rows.validation).model.chosen
     fitted()
     scores = np.zeros(data.labels.values.shape, np.float32)
+
+    def fit_predict(seed: int, train: Dataset, held: Dataset) -> np.ndarray:
+        pipeline = plan.fit(train, seed, device, chosen=chosen)
+        fitted()
+        return pipeline.predict(held)
+
+    counts = np.zeros((len(data), 1), np.float32)
     for repeat in range(seed, seed + repeats):
-        part = deal(data.labels, parts, np.random.default_rng(repeat))
-        for number in range(parts):
-            train, held = (np.flatnonzero(at) for at in (part != number, part == number))
-            pipeline = plan.fit(data.take(train), repeat, device, chosen=chosen)
-            scores[held] += pipeline.predict(data.take(held)) / repeats
-            fitted()
-    return scores
-
-
-def deal(labels: Labels, parts: int, rng: np.random.Generator) -> np.ndarray:
-    """(rows,): each row's part. Rows with the same rarest label are dealt round the parts."""
-    by_rarity = labels.values[:, labels.values.sum(0).argsort(kind="stable")]
-    keys = (rng.random(len(by_rarity)), by_rarity.argmax(1), by_rarity.any(1), labels.labelled)
-    return np.lexsort(keys).argsort() % parts
+        rng = np.random.default_rng(repeat)
+        for held, part in cross_fit(partial(fit_predict, repeat), data, parts, rng):
+            scores[held] += part
+            counts[held] += 1
+    # A row that could never be held out gets the baseline, which accuses no label.
+    return np.where(counts, scores / counts.clip(1), plan.task.baseline(data.labels)).astype(
+        np.float32
+    )

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from mvplatform import UserError, choices, rows_csv
+from mvplatform import UserError, choices
+from mvplatform.records import rows_csv
 from mvplatform_toolkit.compare import statistics
 from mvplatform_toolkit.compare.comparison import COSTS, Comparison, Condition, spread
 from mvplatform_toolkit.compare.names import metric_title

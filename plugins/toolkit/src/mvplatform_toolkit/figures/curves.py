@@ -1,8 +1,6 @@
 """Training curves: every curve of one run, or the validation curves of a study's methods."""
 
-import csv
 from collections import defaultdict
-from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from mvplatform_toolkit.compare.comparison import Comparison, Condition
 from mvplatform_toolkit.compare.names import metric_title, words
-from mvplatform_toolkit.compare.results import Run, reading
+from mvplatform_toolkit.compare.results import Run
 from mvplatform_toolkit.figures.style import COLOURS, MAX_PANELS, Drawn, look, panelled
 
 _MAX_METHODS = 12
@@ -18,21 +16,11 @@ Lines = dict[str, np.ndarray]
 """Each line's (2, points) steps and values."""
 
 
-def read_curves(run: Run, seed: int) -> Lines:
-    points = defaultdict(list)
-    path = Path(run.origin, f"seed-{seed}", "curves.csv")
-    if path.exists():
-        with reading(path), path.open(encoding="utf-8", newline="") as file:
-            for row in csv.DictReader(file):
-                points[row["name"]].append((int(row["step"]), float(row["value"] or "nan")))
-    return {name: np.array(line).T for name, line in points.items()}
-
-
 def of_run(run: Run) -> Drawn:
     """A panel for each curve, and a line for each seed."""
     panels: dict[str, Lines] = defaultdict(dict)
     for seed, _ in run.draws:
-        for name, line in read_curves(run, seed).items():
+        for name, line in run.stored.curves(seed).items():
             title = f"validation {_selecting(run)}" if name == "validation" else words(name)
             panels[title][f"seed {seed}"] = line
     seeds = [f"seed {seed}" for seed, _ in run.draws]
@@ -43,7 +31,7 @@ def of_study(comparison: Comparison) -> Drawn:
     """The first seed's validation curves, in the first conditions that have few enough methods."""
 
     def lines(condition: Condition) -> Lines:
-        curves = {run: read_curves(run, condition.draws[0][0]) for run in condition.runs}
+        curves = {run: run.stored.curves(condition.draws[0][0]) for run in condition.runs}
         return {
             comparison.methods[r]: c["validation"] for r, c in curves.items() if "validation" in c
         }

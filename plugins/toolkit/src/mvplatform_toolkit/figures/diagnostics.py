@@ -1,8 +1,5 @@
 """The named arrays that a model's parts expose, each drawn by its shape."""
 
-import csv
-from pathlib import Path
-
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
@@ -10,7 +7,7 @@ from matplotlib.colors import CenteredNorm, Normalize
 
 from mvplatform_toolkit.compare.comparison import spread
 from mvplatform_toolkit.compare.names import words
-from mvplatform_toolkit.compare.results import Run, reading
+from mvplatform_toolkit.compare.results import Run
 from mvplatform_toolkit.figures.style import COLOURS, Drawn, panelled
 
 _MAX_NAMED = 24
@@ -19,11 +16,10 @@ _PER_VIEW = ("view_", "walk_")
 
 def of_run(run: Run) -> Drawn:
     """Scalars and vectors over all seeds; matrices and the embedding of the first seed."""
-    paths = [Path(run.origin, f"seed-{seed}", "diagnostics.npz") for seed, _ in run.draws]
-    seeds = [_read(path) for path in paths if path.exists()]
+    seeds = [arrays for seed, _ in run.draws if (arrays := run.stored.diagnostics(seed))]
     if not seeds:
         return
-    first, labels = seeds[0], _label_names(paths[0].with_name("predictions.csv"))
+    first, labels = seeds[0], run.stored.outputs(run.draws[0][0])
     arrays = {name: a for name, a in first.items() if a.size and not name.startswith("embedding")}
 
     def over_seeds(name: str) -> np.ndarray:
@@ -40,18 +36,6 @@ def of_run(run: Run) -> Drawn:
             yield from _matrix(name, array, run.views if name.startswith(_PER_VIEW) else labels)
     if "embedding" in first:
         yield from _clusters(first)
-
-
-def _read(path: Path) -> dict[str, np.ndarray]:
-    with reading(path), np.load(path, allow_pickle=False) as arrays:
-        return dict(arrays)
-
-
-def _label_names(predictions: Path) -> list[str]:
-    if not predictions.exists():
-        return []
-    with reading(predictions), predictions.open(encoding="utf-8", newline="") as file:
-        return next(csv.reader(file), [])[1:]
 
 
 def _names(count: int, candidates: list[str]) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import matplotlib
 
-from mvplatform import write_output
+from mvplatform.records import write_output
 from mvplatform_toolkit.compare.comparison import Comparison
 from mvplatform_toolkit.compare.names import grouped
 from mvplatform_toolkit.figures import curves, diagnostics

@@ -15,8 +15,8 @@ import optuna
 import torch
 
 import mvplatform
-from mvplatform import Plan, RunError, UserError
-from mvplatform_toolkit.compare.results import reading
+from mvplatform import Plan, RunError, UserError, records
+from mvplatform.evaluation import run_trial
 from mvplatform_toolkit.tune import space
 
 MARKER = "tune.json"
@@ -61,7 +61,7 @@ class Search:
             raise UserError(
                 f"There is no metric {metric!r}. {mvplatform.choices(metric, plan.metrics)}"
             )
-        settings = mvplatform.flatten(plan.recipe.dump())
+        settings = records.flatten(plan.recipe.dump())
         ranged = space.parse(ranges, settings) if ranges else space.usual(settings)
         search = cls(options, plan, ranged, metric, seeds)
         search._check_space()
@@ -88,7 +88,7 @@ class Search:
     def identity(self) -> dict[str, Any]:
         ranges = {f"--search {key}": space.spelt(values) for key, values in self.space.items()}
         asked = {"--metric": self.metric, "--seeds": self.seeds}
-        return mvplatform.identity_of(self.plan) | ranges | asked
+        return records.identity_of(self.plan) | ranges | asked
 
     @property
     def default_folder(self) -> Path:
@@ -98,10 +98,10 @@ class Search:
     def resume(self, folder: Path) -> None:
         if not (path := folder / MARKER).exists():
             return
-        with reading(path):
+        with records.reading(path):
             saved = json.loads(path.read_bytes())
             attempts = [Attempt(**attempt) for attempt in saved["trials"]]
-            changes = mvplatform.differences(saved["identity"], self.identity)
+            changes = records.differences(saved["identity"], self.identity)
         if changes:
             raise UserError(
                 f"{folder} holds another search: {'; '.join(changes[:8])}. "
@@ -114,7 +114,7 @@ class Search:
         while len(self.attempts) < count and (settings := self._propose()) is not None:
             self.attempts.append(self._try(settings, device))
             saved = {"identity": self.identity, "trials": list(map(asdict, self.attempts))}
-            mvplatform.write_output(folder / MARKER, json.dumps(saved, indent=1).encode())
+            records.write_output(folder / MARKER, json.dumps(saved, indent=1).encode())
             yield self.attempts[-1]
 
     def _propose(self) -> dict[str, Any] | None:
@@ -141,7 +141,7 @@ class Search:
     def _try(self, settings: dict[str, Any], device: torch.device) -> Attempt:
         try:
             plan = self.plan_of(settings)
-            trials = (mvplatform.run_trial(plan, seed, device, test=False) for seed in self.seeds)
+            trials = (run_trial(plan, seed, device, test=False) for seed in self.seeds)
             score = float(np.mean([t.record["metrics"].get(self.metric, np.nan) for t in trials]))
         except (UserError, RunError) as error:
             return Attempt(settings, error=" ".join(str(error).split()))
@@ -168,4 +168,4 @@ class Search:
             for number, a in enumerate(self.attempts)
         )
         header = ["trial", f"validation_{self.metric}", *self.space, "error"]
-        return mvplatform.rows_csv(header, rows)
+        return records.rows_csv(header, rows)

@@ -1,0 +1,125 @@
+"""A user's path, read by whichever reader takes it."""
+
+from pathlib import Path
+from typing import Any
+
+import pydantic
+from pydantic import Field
+
+from mvplatform import Dataset, Reader, Schema, Source, Spec, UserError, choices, installed_as
+from mvplatform.data import about, some
+
+
+class File(Source):
+    """A file or a folder in any installed format. Its other keys are the reader's settings."""
+
+    name = "file"
+
+    class Settings(Source.Settings):
+        path: str = Field(min_length=1, description="The file or folder.")
+        reader: Spec[Reader] | None = Field(
+            None, description="The reader to use; by default the one that takes the path."
+        )
+        pending: dict[str, Any] = Field(
+            {}, description="The reader's settings, while no reader takes the path.", exclude=True
+        )
+
+        @pydantic.model_validator(mode="before")
+        @classmethod
+        def _hand_to_the_reader(cls, values: Any, info: pydantic.ValidationInfo) -> Any:
+            if not isinstance(values, dict) or not isinstance(values.get("path"), str):
+                return values
+            given, readers = dict(values), installed_as(Reader, info.context)
+            path, name, inherited = (
+                given.pop("path"),
+                given.pop("reader", None),
+                given.pop("inherited", {}),
+            )
+            name = name or _claimant(Path(path).expanduser(), readers)
+            if name not in readers:
+                _refuse_unknown(given, readers)
+                return {"path": path, "reader": name, "pending": given}
+            return {"path": path, "reader": {"use": name} | _for(name, given, inherited, readers)}
+
+        @pydantic.model_serializer
+        def _beside_the_path(self) -> dict[str, Any]:
+            settings = self.reader.dump() if self.reader else {"use": None} | self.pending
+            return {"path": self.path, "reader": settings.pop("use"), **settings}
+
+    def load(self) -> Dataset:
+        return self._read(None)
+
+    def load_like(self, schema: Schema) -> Dataset:
+        return self._read(schema)
+
+    def remembered(self) -> dict[str, Any]:
+        reader = self.settings.reader
+        return {
+            "reader": reader.use,
+            **reader.settings.model_dump(mode="json", exclude_defaults=True),
+        }
+
+    def _read(self, expected: Schema | None) -> Dataset:
+        with about(path := Path(self.settings.path).expanduser()):
+            if not path.exists():
+                nearby = [other.name for other in path.parent.glob(f"[!.]*{path.suffix}")]
+                hint = (
+                    f" {choices(path.name, nearby)}"
+                    if path.suffix and 0 < len(nearby) <= 10
+                    else ""
+                )
+                raise UserError(f"There is no such file or folder.{hint}")
+            if self.settings.reader is None:
+                raise _unreadable(path)
+            return self.settings.reader.build().read(path, expected)
+
+
+def _claimant(path: Path, readers: dict[str, Any]) -> str | None:
+    with about(path):
+        names = [name for name, reader in readers.items() if reader.takes(path)]
+        if len(names) > 1:
+            raise UserError(
+                f"The readers {' and '.join(names)} both take this path. Choose one, as in "
+                f"--set views.reader={names[0]}."
+            )
+    return next(iter(names), None)
+
+
+def _for(
+    name: str, given: dict[str, Any], inherited: dict[str, Any], readers: dict[str, Any]
+) -> dict[str, Any]:
+    """The given settings over a saved model's. Each given one takes effect or is refused."""
+    reader, others = readers[name], _fields(readers)
+    own = reader.Settings.model_fields.keys()
+    barred = () if inherited.get("reader") == name else reader.own_settings
+    for key in given.keys() & others.keys() - own:
+        # A stored recipe may list the settings of every format, at their defaults.
+        if given.pop(key) not in others[key]:
+            raise UserError(
+                f"views.{key} does not apply to the format {name!r}. {choices(key, own)}"
+            )
+    return {k: v for k, v in inherited.items() if k in own and k not in barred} | given
+
+
+def _fields(readers: dict[str, Any]) -> dict[str, list[Any]]:
+    """The settings of all readers, with their defaults."""
+    defaults: dict[str, list[Any]] = {}
+    for reader in readers.values():
+        for key, field in reader.Settings.model_fields.items():
+            defaults.setdefault(key, []).append(field.default)
+    return defaults
+
+
+def _refuse_unknown(given: dict[str, Any], readers: dict[str, Any]) -> None:
+    for key in given.keys() - (known := _fields(readers)).keys():
+        raise UserError(f"{key}: no such key. {choices(key, known)}")
+
+
+def _unreadable(path: Path) -> UserError:
+    endings = sorted({x for reader in installed_as(Reader).values() for x in reader.suffixes})
+    held = some(sorted(x.name for x in path.glob("[!.]*"))) or "nothing"
+    what = f"It holds {held}" if path.is_dir() else "This is not a format that can be read"
+    return UserError(
+        f"{what}. Give a folder of tables, or a file that ends in {', '.join(endings)}. "
+        "`mvp list readers` describes the installed formats."
+    )

@@ -1,0 +1,1 @@
+"""Tables, one for each view. Every table is read into Arrow."""

@@ -1,0 +1,1 @@
+"""Ways to divide the rows into training, validation and test rows."""

@@ -1,0 +1,96 @@
+"""The `train` settings of a gradient model, and the stages that they describe."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import pydantic
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from mvplatform.components.base import Settings
+from mvplatform.errors import UserError
+
+
+class Optimization(Settings):
+    """What a stage may set for itself, and otherwise inherits from `train`."""
+
+    epochs: PositiveInt = Field(200, description="The most epochs in all, any warm-up included.")
+    batch_size: PositiveInt | Literal["full"] = Field(
+        "full", description="The most rows in a batch. An epoch's batches are of equal size."
+    )
+    optimizer: Literal["adamw", "sgd"] = Field(
+        "adamw", description="The optimiser. AdamW with no weight decay is Adam."
+    )
+    lr: PositiveFloat = Field(1e-3, description="The learning rate.")
+    schedule: Literal["constant", "cosine"] = Field(
+        "constant", description="The learning-rate schedule."
+    )
+    momentum: float = Field(0.9, ge=0, lt=1, description="SGD's momentum, or Adam's first beta.")
+    weight_decay: float = Field(0.0, ge=0, description="The weight decay of all parameters.")
+    clip: PositiveFloat | None = Field(
+        None, description="The largest norm of a step's gradient; null does not clip."
+    )
+
+
+class StageSettings(Optimization):
+    """One item of `train.stages`."""
+
+    name: str = Field(min_length=1, description="What parts and `--set` call the stage.")
+    losses: Annotated[list[str], Field(min_length=1)] | None = Field(
+        None, description="The model's losses that count in this stage; by default all."
+    )
+    parameters: Annotated[list[str], Field(min_length=1)] | None = Field(
+        None, description="The model's layers that are trained, such as `head`; by default all."
+    )
+
+    @pydantic.model_serializer(mode="wrap")
+    def _only_its_own(self, serialize: Any) -> Any:
+        return {k: v for k, v in serialize(self).items() if k in self.model_fields_set}
+
+
+class Training(Optimization):
+    """The `train` settings of a gradient model."""
+
+    precision: Literal["auto", "float32", "bfloat16"] = Field(
+        "auto",
+        description="The precision of the model's matrix products in training. `auto` is bfloat16 "
+        "on hardware that has it.",
+    )
+    monitor: str | None = Field(
+        None, description="The validation metric that picks the epoch; by default the task's first."
+    )
+    patience: PositiveInt | None = Field(
+        20, description="Stop after this many epochs with no better validation score; null never."
+    )
+    validate_every: PositiveInt = Field(1, description="The number of epochs between validations.")
+    stages: list[StageSettings] = Field(
+        [], description="Stages in order, each with its own optimiser, schedule and losses."
+    )
+
+    @pydantic.model_validator(mode="after")
+    def _distinct_names(self) -> Training:
+        if len({stage.name for stage in self.stages}) < len(self.stages):
+            raise UserError("two stages have the same name.")
+        return self
+
+    def listed(self) -> list[StageSettings]:
+        """The stages with what they inherit filled in. Without any, there is one called `train`."""
+        shared = self.model_dump(include=set(Optimization.model_fields))
+        given = [stage.model_dump() for stage in self.stages] or [{"name": "train"}]
+        return [StageSettings(**shared | stage) for stage in given]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A run of epochs with one objective."""
+
+    name: str
+    epochs: range
+    """Counted from 0 over the whole fit."""
+    losses: tuple[str, ...]
+    """The names of the losses that count."""
+    settings: StageSettings
+    continues: bool = False
+    """Whether it keeps the optimiser and the schedule of the stage before it. A stage that a
+    part's `first_epoch` begins does so, and has that part's name."""

@@ -1,0 +1,114 @@
+"""From matrices with a row for every sample to views that hold their observed rows only."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import scipy
+
+from mvplatform.data.dataset import Dataset, Labels, View
+from mvplatform.data.messages import log, some
+from mvplatform.errors import UserError
+
+_PROBE = 64
+
+
+class Unnamed(str):
+    """The name given to a view that came with only a position, as in a list or a cell."""
+
+    @classmethod
+    def at(cls, position: int) -> "Unnamed":
+        return cls(f"view{position}")
+
+
+def is_sparse(values: Any) -> bool:
+    """Without importing scipy.sparse, which would take a third of the time of `mvp inspect`."""
+    return hasattr(type(values), "tocsr")
+
+
+def make_view(name: str, values: Any, present: np.ndarray | None = None, **about: Any) -> View:
+    """The view of a (samples, features) matrix, less the rows that are all NaN or not `present`."""
+    if is_sparse(values):
+        values = scipy.sparse.csr_array(values, dtype=np.uint8 if values.dtype == bool else None)
+        if not values.has_canonical_format:
+            values = values.copy()
+            values.sum_duplicates()
+    observed = ~blank_rows(values)
+    rows = np.flatnonzero(observed if present is None else observed & present)
+    if len(rows) < values.shape[0]:
+        values = values[rows]
+    return View(name, values if is_sparse(values) else narrowest(values), rows, **about)
+
+
+def absent_view(name: str, features: int = 0, **about: Any) -> View:
+    return View(name, np.empty((0, features), np.float32), np.empty(0, np.int64), **about)
+
+
+def blank_rows(values: Any) -> np.ndarray:
+    """(samples,) bool: the rows that hold nothing but NaN."""
+    if values.dtype.kind != "f":
+        return np.zeros(values.shape[0], bool)
+    if is_sparse(values):
+        return np.asarray((values != values).sum(1) == values.shape[1])
+    blank = np.isnan(values[:, :1]).all(1)  # Only these rows need a full look.
+    blank[blank] = np.isnan(values[blank]).all(1)
+    return np.asarray(blank)
+
+
+def narrowest(values: np.ndarray) -> np.ndarray:
+    """The same numbers in the smallest type that holds them exactly."""
+    if values.dtype == bool:
+        return values.view(np.uint8)
+    if values.dtype.kind == "f":
+        smallest = np.float32 if values.itemsize <= 4 else np.float64
+        values = values.astype(smallest, copy=False)
+    if not values.size or values.itemsize == 1:
+        return values
+    corner = values[:_PROBE, :_PROBE]  # It rules most data out without a pass over the rest.
+    with np.errstate(invalid="ignore", over="ignore"):
+        for kind in (np.uint8, np.int8, np.uint16, np.int16, np.uint32, np.int32, np.float32):
+            if np.dtype(kind).itemsize < values.itemsize and _exactly(corner, kind) is not None:
+                narrow = _exactly(values, kind)
+                if narrow is not None:
+                    return narrow
+    return values.astype(values.dtype.newbyteorder("="), copy=False)
+
+
+def _exactly(values: np.ndarray, kind: type) -> np.ndarray | None:
+    narrow: np.ndarray = np.empty_like(values, dtype=kind)
+    source, target = (values.T, narrow.T) if values.flags.f_contiguous else (values, narrow)
+    step = max(1, (1 << 16) // source.shape[1])  # Blocks that stay in the cache.
+    for start in range(0, len(source), step):
+        block, cast = source[start : start + step], target[start : start + step]
+        cast[...] = block
+        same = cast == block
+        if not same.all() and not (kind is np.float32 and (same | np.isnan(block)).all()):
+            return None
+    return narrow
+
+
+def tidy(text: str) -> str:
+    """Without the differences that nobody sees: padding, kinds of space, and forms of accent."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip("\0\u200b").strip()
+
+
+def repeated(items: Iterable[Any]) -> list[Any]:
+    return [item for item, count in Counter(items).items() if count > 1]
+
+
+def assemble(
+    ids: np.ndarray, views: Sequence[View], labels: Labels | None, groups: np.ndarray | None = None
+) -> Dataset:
+    """The data set, less the rows that have no view: nothing can be learnt or said of them."""
+    if twice := repeated(view.name for view in views):
+        raise UserError(f"Two views have the same name: {some(twice)}.")
+    data = Dataset(ids, tuple(views), labels, groups)
+    seen = data.present.any(1)
+    if not seen.any():
+        raise UserError("No row has any view: the data is empty.")
+    if seen.all():
+        return data
+    log.warning("Rows with no view at all are left out: %s.", some(ids[~seen]))
+    return data.take(np.flatnonzero(seen))

@@ -1,0 +1,56 @@
+"""Work that the cells of a study have in common is done once, and found again by its inputs."""
+
+import copy
+import pickle
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from types import SimpleNamespace
+from typing import Any, TypeVar
+
+import xxhash
+from cachetools import LRUCache
+
+T = TypeVar("T")
+MAX_BYTES = 1 << 30
+
+Cache = LRUCache[str, tuple[Any, int]]
+_cache: ContextVar[Cache | None] = ContextVar("cache", default=None)
+
+
+def new_cache() -> Cache:
+    """An empty cache of at most 1 GiB, for `caching`."""
+    return LRUCache(MAX_BYTES, getsizeof=lambda entry: entry[1])
+
+
+@contextmanager
+def caching(cache: Cache | None) -> Iterator[None]:
+    """Let the fits inside share their fitted transforms and neighbour searches."""
+    token = _cache.set(cache)
+    try:
+        yield
+    finally:
+        _cache.reset(token)
+
+
+def cached(inputs: Any, compute: Callable[[], T]) -> T:
+    """`compute()`, which depends on `inputs` alone. Each caller gets a copy of its own."""
+    cache = _cache.get()
+    if cache is None:
+        return compute()
+    digest = xxhash.xxh3_128()
+    _stream(inputs, digest.update)
+    key = digest.hexdigest()
+    if key not in cache:
+        result, sizes = compute(), list[int]()
+        _stream(result, lambda chunk: sizes.append(memoryview(chunk).nbytes))
+        if sum(sizes) > MAX_BYTES // 4:
+            return result
+        cache[key] = result, sum(sizes)
+    return copy.deepcopy(cache[key][0])
+
+
+def _stream(value: Any, write: Callable[[Any], None]) -> None:
+    """Feed the bytes of a value to `write`, without copying its arrays. None are read back."""
+    sink = SimpleNamespace(write=write)
+    pickle.Pickler(sink, 5, buffer_callback=lambda buffer: write(buffer.raw())).dump(value)

@@ -1,0 +1,208 @@
+"""What a model was trained on, and new rows brought into that form."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pydantic
+import scipy
+
+from mvplatform.data.building import Unnamed, absent_view, repeated
+from mvplatform.data.dataset import Dataset, View, ViewKind
+from mvplatform.data.messages import some
+from mvplatform.errors import UserError, choices
+
+
+class _Record(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(frozen=True, defer_build=True)
+
+
+class ViewSchema(_Record):
+    name: str
+    features: pydantic.NonNegativeInt
+    columns: tuple[str, ...] | None = None
+    categories: dict[int, tuple[str, ...]] = pydantic.Field(default_factory=dict)
+    """Its text columns. Only models of format 1 list their texts here."""
+    is_sparse: bool = False
+    kind: ViewKind = "numbers"
+
+    @pydantic.model_validator(mode="after")
+    def _agree_on_width(self) -> ViewSchema:
+        named = len(self.columns) if self.columns else self.features
+        if named != self.features or not all(0 <= at < named for at in self.categories):
+            raise ValueError(f"the columns of view {self.name!r} do not fit its width")
+        return self
+
+
+class Schema(_Record):
+    """The names and widths of a data set, without its rows."""
+
+    views: tuple[ViewSchema, ...]
+    label_kind: str | None = None
+    label_names: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, data: Dataset) -> Schema:
+        bare = (replace(v, categories=dict.fromkeys(v.categories, ())) for v in data.views)
+        views = tuple(ViewSchema.model_validate(view, from_attributes=True) for view in bare)
+        if data.labels is None:
+            return cls(views=views)
+        return cls(views=views, label_kind=data.labels.kind, label_names=data.labels.names)
+
+    def to_json(self) -> dict[str, Any]:
+        """As plain values, ready for `json.dumps`."""
+        return self.model_dump(mode="json")
+
+    @classmethod
+    def from_json(cls, values: Any) -> Schema:
+        try:
+            return cls.model_validate(values)
+        except pydantic.ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(map(str, first["loc"]))
+            raise UserError(f"The model's schema is damaged: {place}: {first['msg']}.") from error
+
+    def view(self, name: str) -> ViewSchema | None:
+        position = find(name, [view.name for view in self.views])
+        return None if position is None else self.views[position]
+
+
+def find(name: str, names: Sequence[str]) -> int | None:
+    """The position of a name: as it is spelt, else in another letter case."""
+    return _positions([name], names)[0]
+
+
+def match(data: Dataset, schema: Schema) -> Dataset:
+    """These rows with the schema's views, columns and categories, in the schema's order."""
+    given = dict(zip(_places(data.views, schema), data.views, strict=True))
+    views = (_conform(given.get(place), wanted) for place, wanted in enumerate(schema.views))
+    return replace(data, views=tuple(views))
+
+
+def _positions(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
+    exact = {name: position for position, name in enumerate(names)}
+    folded = {name.casefold(): position for position, name in enumerate(names)}
+    for name in repeated(name.casefold() for name in names):
+        del folded[name]
+    return [exact.get(name, folded.get(name.casefold())) for name in wanted]
+
+
+def _places(views: Sequence[View], schema: Schema) -> list[Any]:
+    """For each given view, its position in the schema."""
+    names = [view.name for view in schema.views]
+    widths = [view.features for view in schema.views]
+    unnamed = all(isinstance(view.name, Unnamed) for view in views)
+    places = _positions([view.name for view in views], names)
+    if not unnamed and None not in places and not repeated(places):
+        return places
+    if not unnamed and names != [Unnamed.at(position) for position in range(len(names))]:
+        name = views[places.index(None)].name if None in places else views[-1].name
+        raise UserError(f"The model has no view {name!r}. {choices(name, names)}")
+    found = [view.features for view in views]
+    if all(widths.count(width) == 1 for width in found) and not repeated(found):
+        return [widths.index(width) for width in found]
+    if unnamed and len(views) == len(names):
+        return list(range(len(names)))
+    raise UserError(
+        f"The data's views, of widths {found}, cannot be matched to the model's: "
+        + ", ".join(f"{name} ({width})" for name, width in zip(names, widths, strict=True))
+        + ". Give them these names, or give all of them in order, with NaN for an absent one."
+    )
+
+
+def _conform(view: View | None, wanted: ViewSchema) -> View:
+    if view is None or not len(view.rows):
+        view = absent_view(wanted.name, wanted.features, categories=wanted.categories)
+    else:
+        view = _as_kind(_reorder(view, wanted), wanted)
+    values = view.values
+    if view.is_sparse != wanted.is_sparse:
+        values = scipy.sparse.csr_array(values) if wanted.is_sparse else values.toarray()
+    return View(wanted.name, values, view.rows, wanted.columns, view.categories, wanted.kind)
+
+
+def _reorder(view: View, wanted: ViewSchema) -> View:
+    if not view.columns or not wanted.columns:
+        if view.features != wanted.features:
+            raise UserError(
+                f"View {wanted.name!r} has {view.features} columns, but the model was trained on "
+                f"{wanted.features}."
+            )
+        return view
+    if view.columns == wanted.columns:
+        return view
+    order = _positions(wanted.columns, view.columns)
+    taken, twice = set(order), {None, *repeated(order)}
+    lacking = [name for name, at in zip(wanted.columns, order, strict=True) if at in twice]
+    extra = [name for at, name in enumerate(view.columns) if at not in taken]
+    if lacking or extra:
+        raise UserError(
+            f"The columns of view {wanted.name!r} differ from the model's. "
+            f"Missing: {some(lacking) or 'none'}. Not known to the model: {some(extra) or 'none'}."
+        )
+    categories = {order.index(at): texts for at, texts in view.categories.items()}
+    return replace(
+        view, values=view.values[:, order], columns=wanted.columns, categories=categories
+    )
+
+
+def _as_kind(view: View, wanted: ViewSchema) -> View:
+    if wanted.kind == "text" and len(view.categories) == view.features:
+        cells = np.column_stack([view.cells(at) for at in range(view.features)])
+        return View(view.name, cells, view.rows, kind="text")
+    if view.kind != wanted.kind:
+        raise UserError(
+            f"View {wanted.name!r} holds {view.kind}, but the model was trained on {wanted.kind}."
+        )
+    for column in view.categories.keys() - wanted.categories.keys():
+        raise UserError(
+            f"View {wanted.name!r}, column {view.column(column)} holds text, such as "
+            f"{view.categories[column][-1]!r}, but held numbers when the model was trained."
+        )
+    vocabulary = {at: known or texts_in(view, at) for at, known in wanted.categories.items()}
+    return recode(view, vocabulary)
+
+
+def texts_in(view: View, column: int) -> tuple[str, ...]:
+    """The different texts that these rows hold in a column. Numbers count as their spellings."""
+    cells = np.unique(
+        view.values[:, [column]].toarray() if view.is_sparse else view.values[:, column]
+    )
+    return tuple(_spelt(view, column, cells[cells == cells]))
+
+
+def recode(view: View, vocabulary: Mapping[int, Sequence[str]]) -> View:
+    """The view with these columns numbered by these texts. Any other text becomes blank."""
+    if not vocabulary:
+        return view
+    values = view.values.toarray() if view.is_sparse else view.values
+    values = values.astype(np.promote_types(values.dtype, np.float32))
+    for column, known in vocabulary.items():
+        filled = ~np.isnan(values[:, column])
+        cells, inverse = np.unique(values[filled, column], return_inverse=True)
+        texts, by_number = _spelt(view, column, cells), _by_number(known)
+        codes = _positions(texts, known)
+        # A column of codes such as 01 arrives as numbers where a file has no other texts.
+        for number, at in _by_number(texts).items():
+            codes[at] = by_number.get(number) if codes[at] is None else codes[at]
+        values[filled, column] = np.array(codes, dtype=float)[inverse]  # None becomes NaN.
+    return replace(view, values=values, categories={k: tuple(v) for k, v in vocabulary.items()})
+
+
+def _spelt(view: View, column: int, cells: np.ndarray) -> list[str]:
+    if column in view.categories:
+        return [view.categories[column][int(cell)] for cell in cells]
+    return [str(cell).removesuffix(".0") for cell in cells]
+
+
+def _by_number(texts: Sequence[str]) -> dict[float, int]:
+    """The positions of the texts that spell a number."""
+    positions = {}
+    for position, text in enumerate(texts):
+        with suppress(ValueError):
+            positions[float(text)] = position
+    return positions

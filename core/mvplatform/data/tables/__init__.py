@@ -1,1 +1,0 @@
-"""Folders of CSV, TSV and Parquet tables, one a view. Every table is read into Arrow."""

@@ -1,0 +1,125 @@
+"""From whole data to the rows of one seed: the splitter and the corruptors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import xxhash
+
+from mvplatform.components.corruptor import Corruptor
+from mvplatform.components.splitter import Division, Splitter
+from mvplatform.data.dataset import Dataset
+from mvplatform.data.selection import refuse_bare_rows
+from mvplatform.data.streams import stream
+from mvplatform.errors import UserError
+
+
+class Fold(NamedTuple):
+    """A division with its masks, in the data's row order. Without labels it has only `present`."""
+
+    present: np.ndarray
+    """(samples, views) bool."""
+    known: np.ndarray | None = None
+    """(samples, labels) bool: the labels that were left known."""
+    train: np.ndarray | None = None
+    validation: np.ndarray | None = None
+    test: np.ndarray | None = None
+    labels: np.ndarray | None = None
+    """(samples, labels): the labels after any noise."""
+
+
+def fingerprint(folds: Iterable[Fold]) -> str:
+    """Equal for two runs only if they met the same split, masks and noise."""
+    digest = xxhash.xxh3_64()
+    for array in (array for fold in folds for array in fold):
+        digest.update(b"-" if array is None else np.ascontiguousarray(array).tobytes())
+    return digest.hexdigest()
+
+
+@dataclass(frozen=True)
+class Rows:
+    """What one fit works on. In a task with no labels, `train` and `test` are the same rows."""
+
+    train: Dataset
+    validation: Dataset | None
+    test: Dataset
+    rates: dict[str, dict[str, float]]
+    """What each corruptor really did."""
+    fold: Fold
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint([self.fold])
+
+
+class Protocol:
+    """The divisions of one seed, with its views and labels hidden."""
+
+    def __init__(
+        self,
+        data: Dataset,
+        splitter: Splitter,
+        listed: dict[str, Corruptor],
+        seed: int,
+        supervised: bool,
+    ) -> None:
+        self.seed, self.splitter, self.rates = seed, splitter, dict[str, dict[str, float]]()
+        self.corruptors = splitter.corruptors(listed, seed)
+        self.data = self._corrupted(data, "views")
+        refuse_bare_rows(self.data.present, "The recipe's corruptors")
+        self.divisions = (
+            list(splitter.divide(data, seed, stream(seed, "split"))) if supervised else []
+        )
+        if supervised:
+            _check(self.divisions, data, splitter.name)
+
+    def __iter__(self) -> Iterator[Rows]:
+        yield from map(self._rows, self.divisions)
+        if not self.divisions:
+            data = self.data
+            yield Rows(data.without_labels(), None, data, self.rates, Fold(data.present))
+
+    def all_rows(self) -> Dataset:
+        """Every row as a training row."""
+        return self._corrupted(self.data, "labels")
+
+    def _rows(self, division: Division) -> Rows:
+        train, validation, test = map(self.data.take, division)
+        train = self._corrupted(train, "labels")
+        if self.splitter.settings.validation_labels == "corrupted":
+            validation = self._corrupted(validation, "labels", ".validation")
+        assert self.data.labels and train.labels and validation.labels
+        known, given = self.data.labels.known.copy(), self.data.labels.values.copy()
+        for labels, rows in zip((train.labels, validation.labels), division, strict=False):
+            known[rows], given[rows] = labels.known, labels.values
+        if not validation.labels.labelled.all():
+            validation = validation.take(np.flatnonzero(validation.labels.labelled))
+        fold = Fold(self.data.present, known, *division, given)
+        return Rows(train, validation or None, test, self.rates, fold)
+
+    def _corrupted(self, rows: Dataset, touches: str, purpose: str = "") -> Dataset:
+        for name, corruptor in self.corruptors.items():
+            if corruptor.touches == touches:
+                spoilt, report = corruptor.apply(rows, stream(self.seed, name + purpose))
+                rows = (
+                    spoilt if spoilt.groups is rows.groups else replace(spoilt, groups=rows.groups)
+                )
+                self.rates.setdefault(name, report)
+        return rows
+
+
+def _check(divisions: list[Division], data: Dataset, name: str) -> None:
+    assert data.labels
+    labelled = data.labels.labelled
+    if not divisions or not all(len(x.test) and labelled[x.train].any() for x in divisions):
+        groups = "" if data.groups is None else f" in {len(np.unique(data.groups))} groups"
+        raise UserError(
+            f"{labelled.sum()} labelled rows{groups} are too few for the split {name!r}: no row is "
+            "left to train or to test."
+        )
+    for parts in (*divisions, [division.test for division in divisions]):
+        if np.bincount(np.concatenate(parts)).max() > 1:
+            raise UserError(f"The split {name!r} tests a row twice, or tests one that it fits.")

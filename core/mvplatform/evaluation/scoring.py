@@ -1,0 +1,93 @@
+"""A seed's metrics, from the scores of its fits or from the files that hold them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mvplatform.components.task import Task
+from mvplatform.data.dataset import Dataset, Labels
+from mvplatform.errors import UserError
+from mvplatform.evaluation.plan import Plan
+from mvplatform.evaluation.protocol import Rows
+from mvplatform.records.csv_text import as_text, read_scores
+from mvplatform.records.identity import metric_identities
+from mvplatform.records.results import reading
+
+
+class Scored(NamedTuple):
+    ids: np.ndarray
+    scores: np.ndarray
+    labels: Labels | None
+
+
+def pooled(folds: Sequence[Scored | None], data: Dataset) -> Scored | None:
+    """The rows of all folds together, in the data's order."""
+    found = [fold for fold in folds if fold]
+    if len(found) < 2:
+        return next(iter(found), None)
+    ids, scores = (np.concatenate([fold[at] for fold in found]) for at in (0, 1))
+    order = np.argsort(data.positions(ids), kind="stable")
+    parts = [fold.labels for fold in found if fold.labels]
+    values, known = np.vstack([x.values for x in parts]), np.vstack([x.known for x in parts])
+    labels = replace(parts[0], values=values[order], known=known[order])
+    return Scored(ids[order], scores[order], labels)
+
+
+def baseline_of(task: Task, rows: Rows, scored: Scored | None) -> Scored | None:
+    """The same rows, scored from the training labels alone."""
+    if not scored or not rows.train.labels:
+        return None
+    baseline: np.ndarray = task.baseline(rows.train.labels).astype(task.score_type)
+    return scored._replace(scores=np.broadcast_to(baseline, (len(scored.ids), len(baseline))))
+
+
+def measured(
+    plan: Plan, test: Scored | None, validation: Scored | None, baseline: Scored | None
+) -> dict[str, Any]:
+    """The keys of a seed's record that depend on its metrics."""
+    named = {"metrics": test, "validation": validation} | ({"prior": baseline} if baseline else {})
+    record = {key: plan.measure(x.scores, x.labels) if x else {} for key, x in named.items()}
+    return record | {"measured_by": metric_identities(plan)}
+
+
+def rescored(plan: Plan, record: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """A finished seed's record with the plan's metrics, computed from its saved predictions."""
+    tests, validations, baselines = [], [], []
+    for rows in plan.protocol(record["seed"]):
+        tests.append(_unscored(rows.test))
+        validations.append(_unscored(rows.validation) if rows.validation else None)
+        baselines.append(baseline_of(plan.task, rows, tests[-1]))
+    test, validation, baseline = (pooled(x, plan.data) for x in (tests, validations, baselines))
+    has_validation = (folder / "validation.csv").exists()
+    fresh = measured(
+        plan,
+        _read(plan, folder / "predictions.csv", test),
+        _read(plan, folder / "validation.csv", validation) if has_validation else None,
+        baseline,
+    )
+    if not has_validation:
+        fresh["validation"] = {k: v for k, v in record["validation"].items() if k in plan.metrics}
+    return record | fresh
+
+
+def _unscored(rows: Dataset) -> Scored:
+    return Scored(rows.ids, np.empty((len(rows), 0)), rows.labels)
+
+
+def _read(plan: Plan, path: Path, rows: Scored | None) -> Scored | None:
+    assert rows
+    with reading(path):
+        ids, columns = read_scores(path)
+        spelt = {
+            name: columns[as_text(name)]
+            for name in plan.task.columns(plan.names, np.zeros((0, plan.outputs)))
+        }
+        scores: np.ndarray = plan.task.scores(plan.names, spelt).astype(plan.task.score_type)
+    if ids != [str(as_text(item)) for item in rows.ids.tolist()]:
+        raise UserError(f"{path} does not hold the rows of its seed, so no metric can be added.")
+    return rows._replace(scores=scores)

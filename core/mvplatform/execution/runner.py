@@ -1,0 +1,276 @@
+"""Runs a recipe or a study into its folder: whatever is not there yet, and nothing twice."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator, Mapping
+from concurrent import futures
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from mvplatform.components.task import Task
+from mvplatform.data.cache import new_cache
+from mvplatform.errors import RunError, UserError
+from mvplatform.evaluation.plan import Inputs, Planner
+from mvplatform.evaluation.scoring import rescored
+from mvplatform.evaluation.trial import refit
+from mvplatform.execution.workers import Files, Inline, Processes, Workers
+from mvplatform.recipe.document import Document
+from mvplatform.recipe.grid import Cell, expand
+from mvplatform.records import files, identity
+from mvplatform.records.folder import RunFolder, adopt_folders, write_recipe
+from mvplatform.records.stored import RUN_MARKER, STUDY_MARKER
+from mvplatform.records.summary import Result, about, summarise
+from mvplatform.registry import Registry
+from mvplatform.tracking.tracker import TrackedRun, Tracker
+from mvplatform.training.devices import pick_device
+
+
+@dataclass(frozen=True)
+class Options:
+    out: Path | None = None
+    device: str = "auto"
+    jobs: int | None = None
+    ray: str | None = None
+    refit: bool = False
+    track: bool = True
+    log_model: bool | None = None
+    """By default a single run's models go to an embedded store, and no others."""
+    keep_results: bool = False
+
+
+class Observer:
+    """Hears of a run's progress. This one says nothing."""
+
+    def planned(self, runs: list[Run]) -> None: ...
+
+    def stepped(self, run: Run, seed: int, step: int, values: Mapping[str, float]) -> None: ...
+
+    def ended(self, run: Run, seed: int) -> None:
+        """A seed finished, failed or was found finished."""
+
+    def warn(self, message: str) -> None:
+        warnings.warn(message, stacklevel=2)
+
+
+@dataclass(eq=False)
+class Run:
+    """A cell on its way to a result."""
+
+    cell: Cell
+    about: dict[str, Any]
+    identity: dict[str, Any]
+    rates: dict[str, dict[str, float]]
+    """What the corruptors do to its first seed."""
+    fixed_keys: tuple[str, ...]
+    """The keys for which its fold file stands in."""
+    task: Task
+    warnings: list[str]
+    path: Path = field(init=False)
+    folder: RunFolder = field(init=False)
+    tracked: TrackedRun = field(init=False)
+    pending: set[int] = field(default_factory=set)
+    error: BaseException | None = None
+    result: Result | None = None
+
+
+class Runner:
+    def __init__(
+        self, document: Document, registry: Registry, options: Options, observer: Observer
+    ) -> None:
+        """Check every cell against its data. Nothing is written until `run`."""
+        self.document, self.options, self.observer = document, options, observer
+        self.is_study = document.values.get("grid") is not None
+        cells = expand(document, registry)
+        if not options.ray:
+            pick_device(options.device)
+        self.planner = Planner()
+        self._rates: dict[str, Any] = {}
+        self.runs = [self._check(cell) for cell in cells]
+        name = (
+            document.name if self.is_study else f"{document.name}-{self.runs[0].about['identity']}"
+        )
+        self.path = options.out or Path("runs", name)
+        # Cells that resolve to the same recipe share a folder, and only the first of them runs.
+        self._twins: dict[Path, list[Run]] = {}
+        for run in self.runs:
+            inner = f"{run.cell.recipe.model.component.name}-{run.about['identity']}"
+            run.path = self.path / inner if self.is_study else self.path
+            self._twins.setdefault(run.path, []).append(run)
+        self._open: list[Run] = []
+
+    def _check(self, cell: Cell) -> Run:
+        try:
+            plan = self.planner(cell.recipe, cell.changed)
+            known = about(cell, plan)
+            if (key := known["protocol"] + Inputs.key(cell.recipe)) not in self._rates:
+                self._rates[key] = plan.rows(plan.recipe.seeds[0]).rates
+        except UserError as error:
+            raise (
+                UserError(f"In the cell {cell.name}: {error}") if self.is_study else error
+            ) from None
+        resolved, fixed = replace(cell, recipe=plan.recipe), tuple(plan.splitter.fixed_keys())
+        return Run(
+            resolved,
+            known,
+            identity.identity_of(plan),
+            self._rates[key],
+            fixed,
+            plan.task,
+            plan.warnings(),
+        )
+
+    def run(self) -> list[Run]:
+        """Each run ends with a `result` or an `error`. A failed cell stops no other."""
+        options = self.options
+        if options.keep_results and (self.is_study or not options.out):
+            adopt_folders([(run.path, run.identity, run.cell.given) for run in self.runs])
+        with files.locked(self.path, STUDY_MARKER if self.is_study else RUN_MARKER):
+            if self.is_study:
+                self._write_study()
+            else:
+                self._open_folder(self.runs[0])
+            self.observer.planned(self.runs)
+            for line in dict.fromkeys(line for run in self.runs for line in run.warnings):
+                self.observer.warn(line)
+            experiment = self.document.name if self.is_study else "mvplatform"
+            models = options.log_model or (False if self.is_study else options.log_model)
+            with closing(self._workers()) as workers:
+                tracker = Tracker(experiment, models, self.observer.warn) if options.track else None
+                try:
+                    self._drive(workers, self._jobs(tracker))
+                except BaseException as error:
+                    status = "FAILED" if isinstance(error, Exception) else "KILLED"
+                    for run in self._open:
+                        run.tracked.stop(status, str(error) or "interrupted")
+                    raise
+        return self.runs
+
+    def _open_folder(self, run: Run) -> None:
+        """Seeds that it holds get the recipe's metrics from their saved predictions."""
+        run.folder = folder = RunFolder(
+            run.path, run.identity, run.cell.given, self.options.keep_results
+        )
+        if records := list(map(folder.record, folder.finished_seeds())):
+            wanted = identity.metric_identities(plan := self.planner(run.cell.recipe))
+            for record in (record for record in records if record.get("measured_by") != wanted):
+                folder.revise(rescored(plan, record, folder.seed(record["seed"])))
+
+    def _write_study(self) -> None:
+        cells = [
+            {"cell": run.cell.coordinates, "name": run.cell.name, "folder": run.path.name}
+            for run in self.runs
+        ]
+        files.write_json(
+            self.path / STUDY_MARKER, {"format": 1, "name": self.document.name, "cells": cells}
+        )
+        write_recipe(self.path, self.document.seen_from(self.path))
+
+    def _workers(self) -> Workers:
+        options = self.options
+        if options.ray:
+            from mvplatform.execution.ray_workers import Cluster
+
+            return Cluster(options.ray, options.jobs, options.device)
+        if (
+            jobs := min(options.jobs or 1, sum(len(run.cell.recipe.seeds) for run in self.runs))
+        ) > 1:
+            return Processes(jobs, options.device)
+        return Inline(options.device, new_cache() if self.is_study else None)
+
+    def _drive(self, workers: Workers, jobs: Iterator[tuple[Run, int]]) -> None:
+        running: dict[futures.Future[Files], tuple[Run, int]] = {}
+
+        def collect(timeout: float | None) -> None:
+            done, _ = futures.wait(running, timeout, futures.FIRST_COMPLETED)
+            for future in done:
+                self._receive(*running.pop(future), future)
+
+        for run, seed in jobs:
+            while sum(not future.done() for future in running) >= workers.slots:
+                futures.wait([f for f in running if not f.done()], None, futures.FIRST_COMPLETED)
+            # A free worker gets its next seed before the driver turns to the bookkeeping.
+            if isinstance(workers, Inline):
+                run.tracked.start_seed(seed)
+            plan = self.planner(run.cell.recipe)
+            running[workers.submit(plan, seed, partial(self._log, run, seed))] = run, seed
+            if not isinstance(workers, Inline):
+                run.tracked.start_seed(seed)
+            collect(0)
+        while running:
+            collect(None)
+
+    def _jobs(self, tracker: Tracker | None) -> Iterator[tuple[Run, int]]:
+        for run, *_ in self._twins.values():
+            if self.is_study:
+                self._open_folder(run)
+            finished, wanted = run.folder.finished_seeds(), run.cell.recipe.seeds
+            run.pending = set(wanted) - set(finished)
+            if run.pending:
+                (run.path / "result.json").unlink(missing_ok=True)
+            if not (complete := (run.path / "result.json").exists()):
+                seeds = {"seeds": sorted({*finished, *wanted})}
+                write_recipe(run.path, run.cell.recipe.dump() | seeds)
+            run.tracked = TrackedRun(tracker, run.folder, run.about)
+            self._open.append(run)
+            run.tracked.open(complete)
+            for seed in set(wanted) - run.pending:
+                self.observer.ended(run, seed)
+            if not run.pending:
+                self._conclude(run)
+            for seed in sorted(run.pending):
+                if not run.error:
+                    yield run, seed
+                else:
+                    self._settle(run, seed)
+
+    def _log(self, run: Run, seed: int, step: int, values: Mapping[str, float]) -> None:
+        run.tracked.log(seed, step, values)
+        self.observer.stepped(run, seed, step, values)
+
+    def _receive(self, run: Run, seed: int, future: futures.Future[Files]) -> None:
+        if error := future.exception():
+            if isinstance(error, futures.BrokenExecutor):
+                error = RunError(
+                    f"The worker of seed {seed} was killed, perhaps for lack of memory."
+                )
+            run.error = run.error or error
+            run.tracked.stop("FAILED", str(error), [seed])
+        else:
+            run.folder.store(seed, future.result())
+            run.tracked.finish_seed(seed)
+        self._settle(run, seed)
+
+    def _settle(self, run: Run, seed: int) -> None:
+        run.pending.remove(seed)
+        self.observer.ended(run, seed)
+        if not run.pending:
+            self._conclude(run)
+
+    def _conclude(self, run: Run) -> None:
+        if run.error:
+            run.tracked.stop("FAILED", str(run.error))
+        else:
+            records = [run.folder.record(seed) for seed in run.folder.finished_seeds()]
+            run.tracked.finish(run.folder.summary(summarise(run.about, records, run.task)))
+            # The folder may hold more seeds than this command asked for.
+            asked = [record for record in records if record["seed"] in run.cell.recipe.seeds]
+            run.result = Result(summarise(run.about, asked, run.task), run.path)
+            for line in run.result.summary["warnings"]:
+                self.observer.warn(line)
+            if self.options.refit and not (run.path / "model").exists():
+                self._refit(run, asked[0])
+        self._open.remove(run)
+        for twin in self._twins[run.path]:
+            twin.result, twin.error = run.result, run.error
+
+    def _refit(self, run: Run, record: dict[str, Any]) -> None:
+        try:
+            model = refit(self.planner(run.cell.recipe), record, pick_device(self.options.device))
+        except (UserError, RunError) as error:
+            run.error = type(error)(f"The scores are kept, but the refit failed: {error}")
+        else:
+            files.write(run.path / "model", model.files())

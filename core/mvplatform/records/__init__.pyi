@@ -1,0 +1,15 @@
+from .csv_text import as_text as as_text
+from .csv_text import rows_csv as rows_csv
+from .files import check_output as check_output
+from .files import locked as locked
+from .files import write_output as write_output
+from .folder import write_recipe as write_recipe
+from .identity import differences as differences
+from .identity import flatten as flatten
+from .identity import identity_of as identity_of
+from .results import DataRecord as DataRecord
+from .results import RunRecord as RunRecord
+from .results import Spread as Spread
+from .results import reading as reading
+from .stored import StoredRun as StoredRun
+from .stored import stored_runs as stored_runs

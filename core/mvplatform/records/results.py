@@ -1,0 +1,104 @@
+"""A run's `result.json` as a typed record. Reading one imports neither torch nor MLflow."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from statistics import fmean
+from typing import Any
+from zipfile import BadZipFile
+
+import pydantic
+
+from mvplatform.errors import UserError
+
+FORMAT = 1
+
+
+class _Record(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(frozen=True, extra="allow", defer_build=True)
+
+
+class Spread(_Record):
+    """One figure over the seeds."""
+
+    mean: float
+    std: float
+    """The sample deviation, which is 0 for one seed."""
+    values: list[float]
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> Spread:
+        mean = fmean(values)
+        variance = sum((value - mean) ** 2 for value in values) / max(1, len(values) - 1)
+        return cls(mean=mean, std=variance**0.5, values=list(values))
+
+
+class DataRecord(_Record):
+    """The data of a run."""
+
+    name: str
+    source: str
+    fingerprint: str
+    folds: str | None
+    """The fingerprint of its fold file."""
+    samples: int
+    views: list[str]
+
+
+class RunRecord(_Record):
+    """The summary of a finished run. Its lists have an entry for each seed."""
+
+    format: int
+    metrics: dict[str, Spread]
+    """On the test rows."""
+    validation: dict[str, Spread]
+    prior: dict[str, Spread] = {}
+    """What the task's baseline scores on the test rows."""
+    lower_is_better: list[str]
+    seeds: list[int]
+    masks: list[str]
+    """A fingerprint of each seed's split, masks and noise."""
+    rows: list[dict[str, int]]
+    """The numbers of `train`, `validation` and `test` rows."""
+    name: str
+    cell: dict[str, Any]
+    """Its value on each axis of its study."""
+    task: str
+    model: str
+    data: DataRecord
+    settings: dict[str, Any]
+    """The resolved recipe, under the keys of `--set`."""
+    plugins: dict[str, str] = {}
+    """For each `kind/name` that it used, the plugin that provided it."""
+    identity: str
+    protocol: str
+    transductive: bool
+    collapsed: bool = False
+    chosen: list[dict[str, Any]]
+    notes: list[list[str]]
+    warnings: list[str] = []
+    seconds: dict[str, Spread]
+    parameters: int
+    device: str
+    precision: str = "float32"
+
+    @pydantic.field_validator("format")
+    @classmethod
+    def _is_readable(cls, number: int) -> int:
+        if number > FORMAT:
+            raise ValueError(f"its format is {number}, and this version reads {FORMAT}")
+        return number
+
+
+@contextmanager
+def reading(path: object) -> Iterator[None]:
+    """Name the file whose content is not what `mvp run` writes."""
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError, EOFError, BadZipFile) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        if isinstance(error, pydantic.ValidationError):
+            first = error.errors()[0]
+            cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+        raise UserError(f"{path} is damaged, or was not written by `mvp run`: {cause}.") from None

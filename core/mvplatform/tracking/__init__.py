@@ -1,0 +1,5 @@
+"""The mirror of the result folders in MLflow."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

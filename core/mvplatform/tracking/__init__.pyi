@@ -1,0 +1,3 @@
+from .search import log_files as log_files
+from .search import tracked_runs as tracked_runs
+from .store import open_store as open_store
