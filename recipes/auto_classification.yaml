@@ -3,3 +3,5 @@ task: classification
 views: {use: handwritten}
 transforms: [{use: one_hot}, {use: impute}, {use: frequent_columns}]
 model: {use: kernel_ridge}
+split: auto
+refit: true

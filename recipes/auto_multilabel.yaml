@@ -3,3 +3,5 @@ task: multilabel
 views: {use: yeast}
 transforms: [{use: one_hot}, {use: impute}, {use: frequent_columns}]
 model: {use: kernel_ridge}
+split: auto
+refit: true

@@ -41,7 +41,7 @@ def show(runner: Runner) -> None:
         lines = list(_remarks(result.summary, runner.runs[0].task))
         if len(held := runner.runs[0].folder.finished_seeds()) > len(result.summary["seeds"]):
             lines.append(f"result.json covers all seeds in the folder: {held}")
-        if runner.options.refit and not failed:
+        if runner.refits(runner.runs[0]) and not failed:
             model = runner.path / "model"
             lines.append(f"Refitted on all rows, with no score of its own: {model}")
     else:
@@ -58,7 +58,10 @@ def show(runner: Runner) -> None:
 
 def _title(summary: dict[str, Any]) -> str:
     flag = " (COLLAPSED)" if summary.get("collapsed") else ""
-    return f"{summary['model']} on {summary['data']['name']}{flag}"
+    counts = sorted({rows["test"] for rows in summary["rows"]})
+    tested = " to ".join(f"{count:,}" for count in dict.fromkeys([counts[0], counts[-1]]))
+    folds = f", by {summary['folds']}-fold cross-validation" * (summary["folds"] > 1)
+    return f"{summary['model']} on {summary['data']['name']}{flag}: {tested} test rows{folds}"
 
 
 def _table(headers: Iterable[str]) -> Table:
@@ -69,25 +72,40 @@ def _table(headers: Iterable[str]) -> Table:
 
 
 def _run_table(summary: dict[str, Any]) -> Table:
-    seeds, floor = summary["seeds"], summary.get("prior")
-    shown = seeds[:5] if len(seeds) > 1 else []
-    headers = [
-        "metric",
-        "mean",
-        "std",
-        *(f"seed {seed}" for seed in shown),
-        *(["prior"] if floor else []),
-    ]
-    table = _table(headers)
+    seeds, floor, ranges = summary["seeds"], summary.get("prior"), summary.get("intervals", {})
+    several = ["mean", "std", *(f"seed {seed}" for seed in seeds[:5])]
+    spreads = several if len(seeds) > 1 else ["score", "95% interval"]
+    table = _table(["metric", *spreads, *(["prior"] if floor else [])])
     for name, spread in summary["metrics"].items():
-        values = [spread["mean"], spread["std"], *spread["values"][: len(shown)]]
-        values += [floor[name]["mean"]] if floor else []
-        table.add_row(name, *(f"{value:.4f}" for value in values))
+        cells = [_number(x) for x in (spread["mean"], spread["std"], *spread["values"][:5])]
+        if len(seeds) == 1:
+            cells[1:] = [" to ".join(map(_number, ranges.get(name, ())))]
+        table.add_row(name, *cells, *([_number(floor[name]["mean"])] if floor else []))
     return table
+
+
+def _number(value: float) -> str:
+    return f"{value:.4f}" if not 0 < abs(value) < 1e-3 else f"{value:.2e}"
+
+
+def _against_the_prior(summary: dict[str, Any]) -> Iterator[str]:
+    for name, floor in list(summary.get("prior", {}).items())[:1]:
+        sign, score = (
+            -1 if name in summary["lower_is_better"] else 1,
+            summary["metrics"][name]["mean"],
+        )
+        worst = min(sign * x for x in summary.get("intervals", {}).get(name, [score]))
+        if worst <= sign * floor["mean"]:
+            verdict = "no better" if sign * score <= sign * floor["mean"] else "not clearly better"
+            yield (
+                f"Its {name} is {verdict} than guessing: {_number(score)}, where the prior, which "
+                f"ignores the features, scores {_number(floor['mean'])}."
+            )
 
 
 def _remarks(summary: dict[str, Any], task: Task) -> Iterator[str]:
     first = summary["seeds"][0]
+    yield from _against_the_prior(summary)
     yield from summary["notes"][0]
     for key, value in summary["chosen"][0].items():
         yield f"Seed {first} chose {key}: {json.dumps(value, ensure_ascii=False)}"
@@ -103,15 +121,16 @@ def _remarks(summary: dict[str, Any], task: Task) -> Iterator[str]:
 def _study_table(runs: list[Run]) -> Table:
     measured = (name for run in runs if run.result for name in run.result.metrics)
     names = list(dict.fromkeys(measured))[:4]
-    table = _table(["cell", *names, ""])
+    table = _table(["cell", *names, "test rows", ""])
     for run in runs[:_MAX_CELLS_SHOWN]:
         metrics = run.result.metrics if run.result else {}
         cells = [
             f"{metrics[n]['mean']:.4f} ± {metrics[n]['std']:.4f}" if n in metrics else ""
             for n in names
         ]
+        tested = f"{run.result.summary['rows'][0]['test']:,}" if run.result else ""
         flag = "collapsed" * run.result.summary.get("collapsed", False) if run.result else "failed"
-        table.add_row(run.cell.name, *cells, flag)
+        table.add_row(run.cell.name, *cells, tested, flag)
     if len(runs) > _MAX_CELLS_SHOWN:
         table.caption = f"and {len(runs) - _MAX_CELLS_SHOWN} more cells"
     return table

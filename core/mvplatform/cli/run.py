@@ -14,7 +14,11 @@ from mvplatform.cli.options import device_option, recipe_options
 @click.option("--jobs", type=click.IntRange(1), help="Seeds to run at once.")
 @click.option("--ray", metavar="ADDRESS", help="Run the seeds on this Ray cluster.")
 @click.option("--out", type=Path, help="The result folder.  [default: runs/RECIPE-IDENTITY]")
-@click.option("--refit", is_flag=True, help="Also fit on all rows, and save that as OUT/model.")
+@click.option(
+    "--refit/--no-refit",
+    default=None,
+    help="Also fit on all rows, and save that as OUT/model. The auto recipes do by default.",
+)
 @click.option(
     "--keep-results", is_flag=True, help="Accept finished seeds although the code has changed."
 )
@@ -34,7 +38,7 @@ def run(
     jobs: int | None,
     ray: str | None,
     out: Path | None,
-    refit: bool,
+    refit: bool | None,
     keep_results: bool,
     log_model: bool | None,
     export_folds: Path | None,

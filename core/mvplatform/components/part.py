@@ -88,7 +88,7 @@ class Fitting(Protocol):
 
 
 class Part(nn.Module):
-    """A module that the training loop calls at each point of a fit, wherever it sits in the model."""
+    """A module that the training loop calls throughout a fit, wherever it sits in the model."""
 
     full_batch: ClassVar[bool] = False
     """Whether it must see all fitted rows at once."""

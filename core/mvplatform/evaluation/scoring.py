@@ -12,6 +12,7 @@ import numpy as np
 from mvplatform.components.task import Task
 from mvplatform.data.dataset import Dataset, Labels
 from mvplatform.errors import UserError
+from mvplatform.evaluation.intervals import intervals
 from mvplatform.evaluation.plan import Plan
 from mvplatform.evaluation.protocol import Rows
 from mvplatform.records.csv_text import as_text, read_scores
@@ -55,39 +56,56 @@ def measured(
     return record | {"measured_by": metric_identities(plan)}
 
 
-def rescored(plan: Plan, record: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """A finished seed's record with the plan's metrics, computed from its saved predictions."""
+def saved(plan: Plan, seed: int, folder: Path) -> tuple[Scored, Scored | None, Scored | None]:
+    """A finished seed's test rows, its validation rows if they were saved, and the baseline."""
     tests, validations, baselines = [], [], []
-    for rows in plan.protocol(record["seed"]):
+    for rows in plan.protocol(seed):
         tests.append(_unscored(rows.test))
         validations.append(_unscored(rows.validation) if rows.validation else None)
         baselines.append(baseline_of(plan.task, rows, tests[-1]))
     test, validation, baseline = (pooled(x, plan.data) for x in (tests, validations, baselines))
-    has_validation = (folder / "validation.csv").exists()
-    fresh = measured(
-        plan,
-        _read(plan, folder / "predictions.csv", test),
-        _read(plan, folder / "validation.csv", validation) if has_validation else None,
-        baseline,
-    )
-    if not has_validation:
+    path = folder / "validation.csv"
+    validation = _read(plan, path, validation) if path.exists() else None
+    return _read(plan, folder / "predictions.csv", test), validation, baseline
+
+
+def rescored(plan: Plan, record: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """A finished seed's record with the plan's metrics, computed from its saved predictions."""
+    test, validation, baseline = saved(plan, record["seed"], folder)
+    fresh = measured(plan, test, validation, baseline)
+    if not validation:
         fresh["validation"] = {k: v for k, v in record["validation"].items() if k in plan.metrics}
     return record | fresh
+
+
+def saved_intervals(plan: Plan, seed: int, folder: Path) -> dict[str, list[float]]:
+    """The bootstrap interval of each of a finished seed's scores."""
+    data = plan.data
+    with reading(path := folder / "predictions.csv"):
+        number = {str(as_text(item)): row for row, item in enumerate(data.ids.tolist())}
+        ids, scores = _scores(plan, path)
+        rows = np.array([number[item] for item in ids])
+    labels = data.labels and data.labels.take(rows)
+    groups = None if data.groups is None else data.groups[rows]
+    return {
+        k: list(v) for k, v in intervals(plan.task, plan.metrics, scores, labels, groups).items()
+    }
 
 
 def _unscored(rows: Dataset) -> Scored:
     return Scored(rows.ids, np.empty((len(rows), 0)), rows.labels)
 
 
-def _read(plan: Plan, path: Path, rows: Scored | None) -> Scored | None:
-    assert rows
-    with reading(path):
-        ids, columns = read_scores(path)
-        spelt = {
-            name: columns[as_text(name)]
-            for name in plan.task.columns(plan.names, np.zeros((0, plan.outputs)))
-        }
-        scores: np.ndarray = plan.task.scores(plan.names, spelt).astype(plan.task.score_type)
-    if ids != [str(as_text(item)) for item in rows.ids.tolist()]:
+def _read(plan: Plan, path: Path, rows: Scored | None) -> Scored:
+    ids, scores = _scores(plan, path)
+    if not rows or ids != [str(as_text(item)) for item in rows.ids.tolist()]:
         raise UserError(f"{path} does not hold the rows of its seed, so no metric can be added.")
     return rows._replace(scores=scores)
+
+
+def _scores(plan: Plan, path: Path) -> tuple[list[str], np.ndarray]:
+    task, names = plan.task, plan.names
+    with reading(path):
+        ids, columns = read_scores(path)
+        spelt = {x: columns[as_text(x)] for x in task.columns(names, np.zeros((0, len(names))))}
+        return ids, task.scores(names, spelt).astype(task.score_type)

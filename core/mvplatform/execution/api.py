@@ -42,7 +42,7 @@ def study(
     out: PathLike | None = None,
     track: bool = False,
     jobs: int = 1,
-    refit: bool = False,
+    refit: bool | None = None,
     keep_results: bool = False,
 ) -> list[Result]:
     """Run each cell of a recipe: a file, a shipped name or a mapping.
@@ -58,7 +58,7 @@ def study(
         out: A result folder. Without it, nothing is written, and the results hold their `trials`.
         track: Whether to log to MLflow. It needs a folder: `out`, or one under runs/.
         jobs: Seeds at once, with a folder.
-        refit: Also write `out/model`, fitted on all rows.
+        refit: Also write `out/model`, fitted on all rows. By default, the recipe says.
         keep_results: Accept the seeds in the folder although the code has changed since.
     """
     if jobs > 1 and isinstance(data, Dataset):

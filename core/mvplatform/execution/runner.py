@@ -15,7 +15,7 @@ from mvplatform.components.task import Task
 from mvplatform.data.cache import new_cache
 from mvplatform.errors import RunError, UserError
 from mvplatform.evaluation.plan import Inputs, Planner
-from mvplatform.evaluation.scoring import rescored
+from mvplatform.evaluation.scoring import rescored, saved_intervals
 from mvplatform.evaluation.trial import refit
 from mvplatform.execution.workers import Files, Inline, Processes, Workers
 from mvplatform.recipe.document import Document
@@ -35,7 +35,8 @@ class Options:
     device: str = "auto"
     jobs: int | None = None
     ray: str | None = None
-    refit: bool = False
+    refit: bool | None = None
+    """By default a single run follows its recipe, and a study does not refit."""
     track: bool = True
     log_model: bool | None = None
     """By default a single run's models go to an embedded store, and no others."""
@@ -255,19 +256,37 @@ class Runner:
             run.tracked.stop("FAILED", str(run.error))
         else:
             records = [run.folder.record(seed) for seed in run.folder.finished_seeds()]
-            run.tracked.finish(run.folder.summary(summarise(run.about, records, run.task)))
             # The folder may hold more seeds than this command asked for.
             asked = [record for record in records if record["seed"] in run.cell.recipe.seeds]
-            run.result = Result(summarise(run.about, asked, run.task), run.path)
+            summary = self._summary(run, asked)
+            whole = summary if asked == records else self._summary(run, records)
+            run.result, stored = Result(summary, run.path), run.folder.summary(whole)
+            if self.refits(run) and not (run.path / "model").exists():
+                self._refit(run, asked[0])
+            run.tracked.finish(stored)
             for line in run.result.summary["warnings"]:
                 self.observer.warn(line)
-            if self.options.refit and not (run.path / "model").exists():
-                self._refit(run, asked[0])
         self._open.remove(run)
         for twin in self._twins[run.path]:
             twin.result, twin.error = run.result, run.error
 
+    def _summary(self, run: Run, records: list[dict[str, Any]]) -> dict[str, Any]:
+        summary = summarise(run.about, records, run.task)
+        if len(records) == 1 and not self.is_study:
+            plan, seed = self.planner(run.cell.recipe), records[0]["seed"]
+            summary["intervals"] = saved_intervals(plan, seed, run.folder.seed(seed))
+        return summary
+
+    def refits(self, run: Run) -> bool:
+        by_default = run.cell.recipe.refit and not self.is_study
+        return by_default if self.options.refit is None else self.options.refit
+
     def _refit(self, run: Run, record: dict[str, Any]) -> None:
+        if (record.get("folds", 1) > 1 or not run.task.supervised) and not record["rates"]:
+            # The seed's own model is that fit already.
+            saved = (run.folder.seed(record["seed"]) / "model").iterdir()
+            files.write(run.path / "model", {path.name: path.read_bytes() for path in saved})
+            return
         try:
             model = refit(self.planner(run.cell.recipe), record, pick_device(self.options.device))
         except (UserError, RunError) as error:

@@ -46,6 +46,9 @@ class Recipe(Settings):
     clusters: PositiveInt | None = Field(None, description="By default, the number of classes.")
     transductive: bool = Field(False, description="Whether the model sees held-out features.")
     metrics: list[Spec[Metric]] = default([], "Metrics to report besides the task's own.")
+    refit: bool = Field(
+        False, description="Whether a single run also fits on all rows, and saves that as `model/`."
+    )
     seeds: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field(
         [0], min_length=1, description="One repeat for each."
     )

@@ -26,7 +26,9 @@ def identity_of(plan: Plan) -> dict[str, Any]:
     """A flat mapping, so that two identities can be told apart key by key."""
     recipe, choosing = plan.recipe, [plan.metric_specs[name] for name in plan.choosing]
     settings = {
-        k: v for k, v in recipe.dump().items() if k not in ("seeds", "views", "folds", "metrics")
+        k: v
+        for k, v in recipe.dump().items()
+        if k not in ("seeds", "views", "folds", "metrics", "refit")
     }
     parts = flatten(map_paths(_without_plugins(settings), _content))
     parts |= flatten({"chosen by": [_without_plugins(spec.dump()) for spec in choosing]})

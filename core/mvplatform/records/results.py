@@ -55,12 +55,16 @@ class RunRecord(_Record):
     validation: dict[str, Spread]
     prior: dict[str, Spread] = {}
     """What the task's baseline scores on the test rows."""
+    intervals: dict[str, tuple[float, float]] = {}
+    """For a single run of one seed, the 95% bootstrap interval of each metric."""
     lower_is_better: list[str]
     seeds: list[int]
     masks: list[str]
     """A fingerprint of each seed's split, masks and noise."""
     rows: list[dict[str, int]]
     """The numbers of `train`, `validation` and `test` rows."""
+    folds: int = 1
+    """The number of fits behind each seed's scores."""
     name: str
     cell: dict[str, Any]
     """Its value on each axis of its study."""

@@ -65,7 +65,9 @@ def about(cell: Cell, plan: Plan) -> dict[str, Any]:
         "transductive": plan.recipe.transductive or not plan.task.supervised,
         "validation_labels": recipe["split"]["validation_labels"] if plan.task.supervised else None,
         "lower_is_better": [name for name, m in plan.metrics.items() if not m.higher_is_better],
-        "settings": identity.flatten({k: v for k, v in recipe.items() if k != "seeds"}),
+        "settings": identity.flatten(
+            {k: v for k, v in recipe.items() if k not in ("seeds", "refit")}
+        ),
         "plugins": plan.plugins(),
         "versions": _versions(),
     }
@@ -88,6 +90,7 @@ def summarise(known: dict[str, Any], records: list[dict[str, Any]], task: Task) 
         "parameters": first["parameters"],
         "device": ", ".join(dict.fromkeys(each("device"))),
         "precision": ", ".join(dict.fromkeys(x.get("precision", "float32") for x in records)),
+        "folds": first.get("folds", 1),
         "warnings": list(dict.fromkeys(line for x in records for line in x.get("warnings", ()))),
         **{key: each(key) for key in ("masks", "rows", "chosen", "notes")},
     }
