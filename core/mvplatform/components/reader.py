@@ -29,4 +29,5 @@ class Reader(Component, ABC):
 
         For new rows, `expected` describes the model's data and may settle what is ambiguous. They
         may lack views and labels, and are matched to the model's views and columns afterwards.
+        Their labels are needed only if `expected.with_labels` is set.
         """

@@ -24,5 +24,6 @@ from .messages import log as log
 from .messages import natural as natural
 from .messages import some as some
 from .schema import find as find
+from .schema import wants_labels as wants_labels
 from .splits import assign_folds as assign_folds
 from .splits import split_rows as split_rows

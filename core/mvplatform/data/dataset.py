@@ -81,6 +81,8 @@ class Labels:
     """(samples, labels): bool for labels and classes, else float64. It is 0 where unknown."""
     known: np.ndarray
     """(samples, labels) bool. With classes, a row is known whole or not at all."""
+    listed: bool = False
+    """Whether each row listed its labels, so that any label not among `names` is negative."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "known", np.ascontiguousarray(self.known, dtype=bool))

@@ -72,7 +72,8 @@ def list_labels(lists: Sequence[Sequence[str] | None]) -> Labels:
     for row, listed in enumerate(lists):
         values[row, [column[name] for name in listed or ()]] = True
     known = np.array([listed is not None for listed in lists])
-    return Labels("multilabel", tuple(names), values, np.broadcast_to(known[:, None], values.shape))
+    known = np.broadcast_to(known[:, None], values.shape)
+    return Labels("multilabel", tuple(names), values, known, listed=True)
 
 
 def as_kind(labels: Labels, kind: str | None) -> Labels:
@@ -82,7 +83,7 @@ def as_kind(labels: Labels, kind: str | None) -> Labels:
     if "numbers" in (kind, labels.kind):
         raise UserError(f"The labels are {labels.kind}, and cannot be read as {kind}.")
     if kind == "multilabel":
-        return Labels("multilabel", labels.names, labels.values, labels.known)
+        return Labels("multilabel", labels.names, labels.values, labels.known, listed=True)
     counts = labels.values.sum(1)
     if (counts > 1).any():
         raise UserError(f"The labels are not classes: {(counts > 1).sum():,} rows have several.")

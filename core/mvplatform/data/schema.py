@@ -44,6 +44,8 @@ class Schema(_Record):
     views: tuple[ViewSchema, ...]
     label_kind: str | None = None
     label_names: tuple[str, ...] = ()
+    with_labels: bool = pydantic.Field(False, exclude=True)
+    """Whether new rows are read with their labels, as for `mvp score`."""
 
     @classmethod
     def of(cls, data: Dataset) -> Schema:
@@ -69,6 +71,11 @@ class Schema(_Record):
     def view(self, name: str) -> ViewSchema | None:
         position = find(name, [view.name for view in self.views])
         return None if position is None else self.views[position]
+
+
+def wants_labels(expected: Schema | None) -> bool:
+    """Whether a reader should read the labels: for training and for scoring, not for predicting."""
+    return expected is None or expected.with_labels
 
 
 def find(name: str, names: Sequence[str]) -> int | None:

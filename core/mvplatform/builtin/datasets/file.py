@@ -9,6 +9,8 @@ from pydantic import Field
 from mvplatform import Dataset, Reader, Schema, Source, Spec, UserError, choices, installed_as
 from mvplatform.data import about, some
 
+_KIND = "label_kind"
+
 
 class File(Source):
     """A file or a folder in any installed format. Its other keys are the reader's settings."""
@@ -71,7 +73,11 @@ class File(Source):
                 raise UserError(f"There is no such file or folder.{hint}")
             if self.settings.reader is None:
                 raise _unreadable(path)
-            return self.settings.reader.build().read(path, expected)
+            reader = self.settings.reader.build()
+            if expected and expected.with_labels and getattr(reader.settings, _KIND, "") is None:
+                # A few rows may not show their kind: all targets whole, or one label in each list.
+                reader.settings = reader.settings.model_copy(update={_KIND: expected.label_kind})
+            return reader.read(path, expected)
 
 
 def _claimant(path: Path, readers: dict[str, Any]) -> str | None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mvplatform import Dataset, Schema, UserError, choices
 from mvplatform.builtin.readers.options import NONE, LearOptions
-from mvplatform.data import (
+from mvplatform.data import wants_labels, (
     about,
     as_kind,
     assemble,
@@ -100,7 +100,7 @@ def read_lear(paths: Iterable[Path], options: LearOptions, expected: Schema | No
     found = sorted({name for name, _ in files})
     views = [make_view(name, pooled(name)) for name in _view_names(found, options, expected)]
     labels = None
-    if "annot" in found and options.labels != NONE and not expected:
+    if "annot" in found and options.labels != NONE and wants_labels(expected):
         labels = as_kind(matrix_labels(pooled("annot")), options.label_kind)
         for path in (path for path in paths if path.name == f"{sets[0]}_dictionary.txt"):
             labels = replace(labels, names=_dictionary(path, len(labels.names), options.encoding))

@@ -26,6 +26,7 @@ from mvplatform.data import (
     natural,
     repeated,
     some,
+    wants_labels,
 )
 
 
@@ -186,7 +187,7 @@ class _Reading:
         found, labels = self.found, None
         if not self.views:
             raise found.unclear("No variable looks like a view.")
-        if not self.expected and self._find_labels():
+        if wants_labels(self.expected) and self._find_labels():
             name = self.labels[0]
             if len(self.labels) > 1:  # A cell, with a copy for each view.
                 name = metadata.find_labels(found, self.labels, self.count) or name

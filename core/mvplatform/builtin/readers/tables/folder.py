@@ -13,7 +13,7 @@ from mvplatform.builtin.readers.tables import keys
 from mvplatform.builtin.readers.tables.columns import Cells, texts, to_matrix
 from mvplatform.builtin.readers.tables.labels import table_labels
 from mvplatform.builtin.readers.tables.table import TableFile
-from mvplatform.data import about, absent_view, assemble, find, make_view, some
+from mvplatform.data import about, absent_view, assemble, find, make_view, some, wants_labels
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def _join(
         labelled = _read(label_files[0], key, lambda name: few or name in options.label_columns)
         labelled = _label_columns([labelled], options.label_columns) or labelled
     else:
-        labelled = None if expected else _label_columns(tables, options.label_columns)
+        labelled = _label_columns(tables, options.label_columns if wants_labels(expected) else [])
     everything = [*tables, *filter(None, [labelled])]
     if key is None and len({len(table.cells.ids) for table in everything}) > 1:
         lengths = ", ".join(f"{len(t.cells.ids)} in {t.file.path.name}" for t in everything)
@@ -91,13 +91,15 @@ def _roles(
 
     usual = [path for path in paths if path.stem.lower() in ("labels", "label")]
     labels = usual if options.labels in (None, NONE) else [named(str(options.labels))]
-    if len(labels) > 1 and options.labels is None and not expected:
+    if len(labels) > 1 and options.labels is None and wants_labels(expected):
         raise UserError(f"Two tables hold labels: {some(path.name for path in usual)}.")
     views = list(filter(None, map(named, options.views)))
     views = views or [path for path in paths if path not in [*labels, *usual]]
     if not views:
         raise UserError("It has labels, but no table of a view.")
-    return views, labels[0] if labels and options.labels != NONE and not expected else None
+    return views, labels[0] if labels and options.labels != NONE and wants_labels(
+        expected
+    ) else None
 
 
 def _text_test(
@@ -187,6 +189,7 @@ def _view(
 def _labels(keyed: _Keyed, rows: np.ndarray, count: int, options: TableOptions) -> Labels:
     with about(keyed.file.path.name):
         given = table_labels(keyed.table, keyed.cells, options)
-    values, known = np.zeros((2, count, len(given.names)), bool)
+    shape = (count, len(given.names))
+    values, known = np.zeros(shape, given.values.dtype), np.zeros(shape, bool)
     values[rows], known[rows] = given.values, given.known
     return replace(given, values=values, known=known)
