@@ -9,7 +9,7 @@ import numpy as np
 
 from mvplatform import Dataset, Schema, UserError, choices
 from mvplatform.builtin.readers.options import NONE, LearOptions
-from mvplatform.data import wants_labels, (
+from mvplatform.data import (
     about,
     as_kind,
     assemble,
@@ -20,6 +20,7 @@ from mvplatform.data import wants_labels, (
     narrowest,
     repeated,
     some,
+    wants_labels,
 )
 
 ARCHIVES = (".tar", ".tar.bz2", ".tar.gz", ".tgz", ".tar.xz")
