@@ -1,5 +1,6 @@
 """The `mvp` command. Each subcommand imports what it needs only when it runs."""
 
+import io
 import signal
 import sys
 from importlib import import_module
@@ -73,4 +74,8 @@ def cli() -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A redirection gets UTF-8, as the files of --out do, where Windows would choose cp1252.
+        encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     cli(prog_name="mvp")
