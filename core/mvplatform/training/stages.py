@@ -13,6 +13,7 @@ from torch import nn
 
 from mvplatform.components.stage import Stage, StageSettings
 from mvplatform.errors import UserError, choices
+from mvplatform.training.optimizers import FusedOptimizer
 
 if TYPE_CHECKING:
     from mvplatform.training.gradient import GradientModel
@@ -66,7 +67,7 @@ class Optimizer:
         ]
         if not groups:
             raise UserError(f"The stage {settings.name!r} has no parameter to train.")
-        self._optimizer = _optimizer(groups, settings)
+        self._optimizer = FusedOptimizer(groups, settings)
         self._rates = [group["lr"] for group in self._optimizer.param_groups]
 
     @contextmanager
@@ -93,14 +94,3 @@ class Optimizer:
             nn.utils.clip_grad_norm_(self.parameters, self.settings.clip)
         self._optimizer.step()
         self._optimizer.zero_grad()
-
-
-def _optimizer(groups: list[dict], settings: StageSettings) -> torch.optim.Optimizer:
-    decay, momentum = settings.weight_decay, settings.momentum
-    if settings.optimizer == "adamw":
-        return torch.optim.AdamW(groups, betas=(momentum, 0.999), weight_decay=decay, fused=True)
-    optimizer = torch.optim.SGD(groups, momentum=momentum, weight_decay=decay, fused=True)
-    # The fused step fails where only some parameters have had a gradient before.
-    for parameter in (x for group in groups for x in group["params"] if momentum):
-        optimizer.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
-    return optimizer
