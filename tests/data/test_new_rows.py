@@ -45,7 +45,6 @@ def test_text_that_arrives_as_numbers_is_still_text(people):
     ("files", "cause"),
     [
         ({"people": "song,age,kode\n9,1,A\n"}, "'code'"),
-        ({"people": "id,age,code,more\n9,1,A,2\n"}, "Not known to the model: 'more'"),
         ({"people": "song,age,code\n9,old,A\n"}, "column 'age' holds text"),
         ({"peple": PEOPLE}, "Did you mean 'people'?"),
     ],
@@ -138,11 +137,18 @@ def test_a_label_frame_keeps_its_names_and_unknowns(toy):
         (lambda t: ([[["x"]]],), "Expected numbers"),
         (lambda t: ([[[1.0], [np.nan]]],), "these have none: '1'"),
         (lambda t: ([pd.DataFrame(t.a), pd.DataFrame(t.b)[::-1]],), "different orders"),
+        (lambda t: ([pd.DataFrame(t.a), pd.DataFrame(t.b, range(1, 41))],), "'0' in 'view0'"),
+        (lambda t: ([pd.DataFrame(t.a)], pd.Series(t.classes, range(1, 41))), "'1' in the labels"),
     ],
 )
 def test_wrong_arrays_are_refused(arguments, cause, toy):
     with pytest.raises(UserError, match=cause):
         from_arrays(*arguments(toy))
+
+
+def test_a_frame_that_only_counts_its_rows_pairs_by_position(toy):
+    named = pd.DataFrame(toy.a, [f"s{number}" for number in range(40)])
+    assert len(from_arrays([named, pd.DataFrame(toy.b)], pd.Series(toy.classes))) == 40
 
 
 def test_a_lone_table_is_known_by_its_columns(people, tables, read):

@@ -1,6 +1,7 @@
 """The `mvp` command. Each subcommand imports what it needs only when it runs."""
 
 import io
+import logging
 import signal
 import sys
 from importlib import import_module
@@ -17,9 +18,15 @@ _COMMANDS = {
     "list": "listing",
     "inspect": "inspect",
     "predict": "predict",
+    "score": "score",
     "ui": "ui",
     "new-plugin": "new_plugin",
 }
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(f"Warning: {record.getMessage()}", err=True)
 
 
 class _Main(click.Group):
@@ -44,6 +51,9 @@ class _Main(click.Group):
         return installed().find("commands", Written(name), also=_COMMANDS)
 
     def invoke(self, ctx: click.Context) -> Any:
+        logger = logging.getLogger("mvplatform")
+        logger.addHandler(printer := _Warnings(logging.WARNING))
+        ctx.call_on_close(lambda: logger.removeHandler(printer))
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt:

@@ -1,10 +1,14 @@
 """`mvp predict`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from mvplatform.cli.options import device_option, set_option
+
+if TYPE_CHECKING:
+    from mvplatform.records.trained import TrainedModel
 
 
 @click.command()
@@ -19,6 +23,15 @@ def predict(model: Path, data: str, out: Path, set: tuple[str, ...], device: str
     MODEL is a result folder, a seed's folder or a model's. Views and columns are matched by name.
     """
     from mvplatform.records.files import write_output
+
+    trained = open_model(model, device)
+    rows = trained.read(data, set)
+    inputs: list[str | Path] = [data, *model.rglob("model.json"), *model.rglob("*.safetensors")]
+    write_output(out, trained.table(rows.ids, trained.pipeline.predict(rows)), inputs)
+    click.echo(f"Scored {len(rows):,} rows: {out}")
+
+
+def open_model(model: Path, device: str) -> "TrainedModel":
     from mvplatform.records.trained import load
 
     trained = load(model, device)
@@ -28,7 +41,4 @@ def predict(model: Path, data: str, out: Path, set: tuple[str, ...], device: str
             "For real use, train with --no-corruptors or --refit.",
             err=True,
         )
-    rows = trained.read(data, set)
-    inputs: list[str | Path] = [data, *model.rglob("model.json"), *model.rglob("*.safetensors")]
-    write_output(out, trained.table(rows.ids, trained.pipeline.predict(rows)), inputs)
-    click.echo(f"Scored {len(rows):,} rows: {out}")
+    return trained

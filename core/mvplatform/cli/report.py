@@ -84,6 +84,15 @@ def _run_table(summary: dict[str, Any]) -> Table:
     return table
 
 
+def show_scores(title: str, values: dict[str, float], ranges: dict[str, Any]) -> None:
+    table = _table(["metric", "score", "95% interval"])
+    for name, value in values.items():
+        table.add_row(name, _number(value), " to ".join(map(_number, ranges.get(name, ()))))
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.print(title, soft_wrap=True)
+    console.print(table)
+
+
 def _number(value: float) -> str:
     return f"{value:.4f}" if not 0 < abs(value) < 1e-3 else f"{value:.2e}"
 

@@ -1,6 +1,7 @@
 """Data that is already in memory, as users of scikit-learn, imml and mvlearn hold it."""
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations, zip_longest
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ def from_arrays(
         named = {Unnamed.at(position): values for position, values in enumerate(views)}
     else:
         raise UserError(f"Give the views as a list or a dict, not as one {type(views).__name__}.")
-    _refuse_shuffled([*named.values(), labels])
+    refuse_unaligned({**{repr(name): x for name, x in named.items()}, "the labels": labels})
     built, lengths = [], {}
     for name, values in named.items():
         if values is None:
@@ -58,15 +59,25 @@ def _is_pandas(values: Any) -> bool:
     return hasattr(values, "iloc")
 
 
-def _refuse_shuffled(tables: Sequence[Any]) -> None:
-    """Rows pair by position, which is wrong for frames that list the same ids in other orders."""
-    indices = [table.index for table in tables if _is_pandas(table)]
-    for index in indices[1:]:
-        if not index.equals(indices[0]) and set(index) == set(indices[0]):
-            raise UserError(
-                "The data frames have the same index in different orders. Align them first, "
-                "as with `frame.reindex(first.index)`, or reset their indices."
-            )
+def refuse_unaligned(tables: Mapping[str, Any]) -> None:
+    """Rows pair by position, which is wrong for frames whose indices say otherwise."""
+    indices = [(name, table.index) for name, table in tables.items() if _is_pandas(table)]
+    for (name, index), (other_name, other) in combinations(indices, 2):
+        if index.equals(other):
+            continue
+        ids, others = list(map(str, index)), list(map(str, other))
+        # A frame that only counts its rows has no ids, unless the other frame shares its numbers.
+        counts = list(map(str, range(len(ids)))) in (ids, others)
+        if ids == others or (counts and set(ids).isdisjoint(others)):
+            continue
+        pairs = enumerate(zip_longest(ids, others))
+        row, (one, two) = next((row, pair) for row, pair in pairs if pair[0] != pair[1])
+        how = "the same index in different orders" if set(ids) == set(others) else "other indices"
+        raise UserError(
+            f"The data frames have {how}: row {row} is {one!r} in {name} and {two!r} in "
+            f"{other_name}. Align them with `frame.reindex(ids)`, which leaves NaN where a sample "
+            "is absent. To pair rows by position, use `frame.reset_index(drop=True)` on each."
+        )
 
 
 def _view(name: str, values: Any) -> tuple[View, int]:

@@ -11,9 +11,9 @@ import numpy as np
 import pydantic
 import scipy
 
-from mvplatform.data.building import Unnamed, absent_view, repeated
+from mvplatform.data.building import Unnamed, absent_view, is_sparse, repeated
 from mvplatform.data.dataset import Dataset, View, ViewKind
-from mvplatform.data.messages import some
+from mvplatform.data.messages import log, some
 from mvplatform.errors import UserError, choices
 
 
@@ -83,10 +83,19 @@ def find(name: str, names: Sequence[str]) -> int | None:
     return _positions([name], names)[0]
 
 
-def match(data: Dataset, schema: Schema) -> Dataset:
-    """These rows with the schema's views, columns and categories, in the schema's order."""
+def match(
+    data: Dataset, schema: Schema, medians: Mapping[int, np.ndarray | None] | None = None
+) -> Dataset:
+    """These rows with the schema's views, columns and categories, in the schema's order.
+
+    `medians` has the positions of the views that are needed, each with what fills absent columns.
+    """
+    medians = medians or dict.fromkeys(range(len(schema.views)))
     given = dict(zip(_places(data.views, schema), data.views, strict=True))
-    views = (_conform(given.get(place), wanted) for place, wanted in enumerate(schema.views))
+    views = (
+        _conform(given.get(place) if place in medians else None, wanted, medians.get(place))
+        for place, wanted in enumerate(schema.views)
+    )
     return replace(data, views=tuple(views))
 
 
@@ -121,18 +130,18 @@ def _places(views: Sequence[View], schema: Schema) -> list[Any]:
     )
 
 
-def _conform(view: View | None, wanted: ViewSchema) -> View:
+def _conform(view: View | None, wanted: ViewSchema, medians: np.ndarray | None) -> View:
     if view is None or not len(view.rows):
         view = absent_view(wanted.name, wanted.features, categories=wanted.categories)
     else:
-        view = _as_kind(_reorder(view, wanted), wanted)
+        view = _as_kind(_reorder(view, wanted, medians), wanted)
     values = view.values
     if view.is_sparse != wanted.is_sparse:
         values = scipy.sparse.csr_array(values) if wanted.is_sparse else values.toarray()
     return View(wanted.name, values, view.rows, wanted.columns, view.categories, wanted.kind)
 
 
-def _reorder(view: View, wanted: ViewSchema) -> View:
+def _reorder(view: View, wanted: ViewSchema, medians: np.ndarray | None) -> View:
     if not view.columns or not wanted.columns:
         if view.features != wanted.features:
             raise UserError(
@@ -142,19 +151,45 @@ def _reorder(view: View, wanted: ViewSchema) -> View:
         return view
     if view.columns == wanted.columns:
         return view
-    order = _positions(wanted.columns, view.columns)
-    taken, twice = set(order), {None, *repeated(order)}
-    lacking = [name for name, at in zip(wanted.columns, order, strict=True) if at in twice]
-    extra = [name for at, name in enumerate(view.columns) if at not in taken]
-    if lacking or extra:
+    found = _positions(wanted.columns, view.columns)
+    twice = {None, *repeated(found)}
+    source = {to: at for to, at in enumerate(found) if at is not None and at not in twice}
+    lacking = [to for to in range(wanted.features) if to not in source]
+    missing, taken = some(wanted.columns[to] for to in lacking), set(source.values())
+    extra = some(name for at, name in enumerate(view.columns) if at not in taken)
+    if len(lacking) >= len(source):
         raise UserError(
-            f"The columns of view {wanted.name!r} differ from the model's. "
-            f"Missing: {some(lacking) or 'none'}. Not known to the model: {some(extra) or 'none'}."
+            f"View {wanted.name!r} has only {len(source):,} of the model's {wanted.features:,} "
+            f"columns. Missing: {missing}. Not known to the model: {extra or 'none'}."
         )
-    categories = {order.index(at): texts for at, texts in view.categories.items()}
-    return replace(
-        view, values=view.values[:, order], columns=wanted.columns, categories=categories
-    )
+    if extra:
+        log.warning(f"View {wanted.name!r}: the model does not know {extra}, and ignores these.")
+    values = view.values[:, [source.get(to, 0) for to in range(wanted.features)]]
+    categories = {to: view.categories[at] for to, at in source.items() if at in view.categories}
+    if lacking:
+        how = "blank" if medians is None else "their training medians"
+        log.warning(
+            f"View {wanted.name!r} lacks {len(lacking):,} of the model's columns, which are taken "
+            f"to be {'0' if wanted.is_sparse else how}: {missing}."
+        )
+        values = _filled(values, lacking, wanted, medians)
+        categories |= {to: () for to in lacking if wanted.kind == "text"}
+    return replace(view, values=values, columns=wanted.columns, categories=categories)
+
+
+def _filled(values: Any, columns: list[int], wanted: ViewSchema, medians: np.ndarray | None) -> Any:
+    if wanted.is_sparse:
+        values = scipy.sparse.csr_array(values)
+        values.data[np.isin(values.indices, columns)] = 0
+        values.eliminate_zeros()
+        return values
+    values = values.toarray() if is_sparse(values) else values
+    if values.dtype == object:
+        values[:, columns] = None
+        return values
+    values = values.astype(float)
+    values[:, columns] = np.nan if medians is None else medians[columns]
+    return values
 
 
 def _as_kind(view: View, wanted: ViewSchema) -> View:
@@ -171,7 +206,19 @@ def _as_kind(view: View, wanted: ViewSchema) -> View:
             f"{view.categories[column][-1]!r}, but held numbers when the model was trained."
         )
     vocabulary = {at: known or texts_in(view, at) for at, known in wanted.categories.items()}
+    warn_of_unseen(replace(view, name=wanted.name), vocabulary)
     return recode(view, vocabulary)
+
+
+def warn_of_unseen(view: View, vocabulary: Mapping[int, Sequence[str]]) -> None:
+    for column, known in vocabulary.items():
+        texts = texts_in(view, column)
+        pairs = zip(texts, text_positions(texts, known), strict=True)
+        if unseen := some(text for text, at in pairs if at is None):
+            log.warning(
+                f"View {view.name!r}, column {view.column(column)} holds {unseen}, which the model "
+                "never saw and takes to be blank."
+            )
 
 
 def texts_in(view: View, column: int) -> tuple[str, ...]:
@@ -191,13 +238,18 @@ def recode(view: View, vocabulary: Mapping[int, Sequence[str]]) -> View:
     for column, known in vocabulary.items():
         filled = ~np.isnan(values[:, column])
         cells, inverse = np.unique(values[filled, column], return_inverse=True)
-        texts, by_number = _spelt(view, column, cells), _by_number(known)
-        codes = _positions(texts, known)
-        # A column of codes such as 01 arrives as numbers where a file has no other texts.
-        for number, at in _by_number(texts).items():
-            codes[at] = by_number.get(number) if codes[at] is None else codes[at]
+        codes = text_positions(_spelt(view, column, cells), known)
         values[filled, column] = np.array(codes, dtype=float)[inverse]  # None becomes NaN.
     return replace(view, values=values, categories={k: tuple(v) for k, v in vocabulary.items()})
+
+
+def text_positions(texts: Sequence[str], known: Sequence[str]) -> list[int | None]:
+    """Where each text is among the known ones: as spelt, in another case, or as the same number."""
+    codes, by_number = _positions(texts, known), _by_number(known)
+    # A column of codes such as 01 arrives as numbers where a file has no other texts.
+    for number, at in _by_number(texts).items():
+        codes[at] = by_number.get(number) if codes[at] is None else codes[at]
+    return codes
 
 
 def _spelt(view: View, column: int, cells: np.ndarray) -> list[str]:

@@ -92,11 +92,12 @@ def run_trial(
         folds.append(rows.fold)
         sizes.append((len(rows.train), len(rows.validation or ()), len(rows.test)))
         chosen.append(pipeline.model.chosen)
+    fitted = rows.train
     if len(folds) > 1 and test:
-        pipeline = plan.fit(protocol.all_rows(), seed, device, chosen=chosen[0])
+        pipeline = plan.fit(fitted := protocol.all_rows(), seed, device, chosen=chosen[0])
     scored, validation, baseline = (pooled(x, plan.data) for x in (tests, validations, baselines))
     assert scored
-    model = TrainedModel.of(plan, pipeline, corrupted=list(protocol.rates))
+    model = TrainedModel.of(plan, pipeline, list(protocol.rates), fitted)
     record = {
         "seed": seed,
         **measured(plan, scored, validation, baseline),

@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,10 +16,18 @@ import safetensors.torch
 import xxhash
 
 from mvplatform.components.base import resolve
+from mvplatform.components.metric import Metric
 from mvplatform.components.model import Model
+from mvplatform.components.task import Task, check_served
 from mvplatform.data.arrays import from_arrays
-from mvplatform.data.dataset import Dataset
-from mvplatform.data.schema import Schema, match
+from mvplatform.data.copies import with_copies_grouped
+from mvplatform.data.dataset import Dataset, Labels
+from mvplatform.data.label_matching import match_labels
+from mvplatform.data.labels import as_kind
+from mvplatform.data.messages import about as naming
+from mvplatform.data.messages import log
+from mvplatform.data.profile import Profile
+from mvplatform.data.schema import Schema, match, warn_of_unseen
 from mvplatform.data.selection import select_views
 from mvplatform.errors import RunError, UserError
 from mvplatform.recipe.sources import open_source
@@ -51,9 +61,14 @@ class TrainedModel:
     """The corruptors that its training data went through."""
     plugins: dict[str, str]
     """For each `kind/name` of an installed plugin that it uses, that plugin."""
+    profiles: Sequence[Profile] = ()
+    """Of its training rows, for each view that it uses. Models of earlier releases have none."""
 
     @classmethod
-    def of(cls, plan: Plan, pipeline: Pipeline, corrupted: list[str]) -> TrainedModel:
+    def of(
+        cls, plan: Plan, pipeline: Pipeline, corrupted: list[str], fitted: Dataset | None = None
+    ) -> TrainedModel:
+        """`fitted` are the rows that the pipeline was fitted on, if not all of the plan's."""
         views, inputs = plan.recipe.views, plan.inputs
         path = getattr(views.settings, "path", None)
         suffix = Path(path).suffix if path else None
@@ -61,37 +76,114 @@ class TrainedModel:
         plugins = {
             key: name for key, name in plan.plugins().items() if name in installed().versions
         }
-        return cls(pipeline, inputs.schema, inputs.selected, plan.names, source, corrupted, plugins)
+        profiles = [Profile.of(view) for view in (fitted or plan.data).views]
+        return cls(
+            pipeline,
+            inputs.schema,
+            inputs.selected,
+            plan.names,
+            source,
+            corrupted,
+            plugins,
+            profiles,
+        )
 
     @property
     def task(self) -> str:
         return self.pipeline.model.shape.task
 
+    @property
+    def rules(self) -> Task:
+        """The task itself, which knows how scores are measured and written."""
+        return self.pipeline.model.shape.rules
+
     def predict(self, data: Any) -> np.ndarray:
         """(rows, names) scores for a path, a `Dataset`, or a list or dict of arrays or frames."""
         return self.pipeline.predict(self.read(data))
 
-    def read(self, data: Any, overrides: Sequence[str] = ()) -> Dataset:
+    def score(self, data: Any, labels: Any = None, metrics: Sequence[str] = ()) -> dict[str, float]:
+        """The task's metrics, and these further ones, on a labelled path or `Dataset`.
+
+        With a list or dict of arrays or frames, give the `labels` beside it.
+        """
+        if labels is not None:
+            data = from_arrays(data, labels, numbers=self.schema.label_kind == "numbers")
+        rows, scores = self.predict_labelled(data)
+        return self.rules.measure(self.metrics(metrics), scores, rows.labels)
+
+    def metrics(self, more: Sequence[str] = ()) -> dict[str, Metric]:
+        """The task's metrics and these, by name."""
+        registry = self.pipeline.spec.registry.scoped(home=None, task=None)
+        own = resolve(Task, self.task, registry).registry
+        specs = {name: resolve(Metric, name, own) for name in self.rules.metrics}
+        specs |= {name: resolve(Metric, name, registry) for name in more}
+        for spec in specs.values():
+            check_served(spec, self.rules)
+        return {name: spec.build() for name, spec in specs.items()}
+
+    def predict_labelled(
+        self, data: Any, overrides: Sequence[str] = ()
+    ) -> tuple[Dataset, np.ndarray]:
+        """The labelled rows and their scores, with a column for each of their labels."""
+        rows = self.read(data, overrides, with_labels=True)
+        with _naming(data):
+            labels = self._truth(rows.labels)
+        if unlabelled := int((~labels.labelled).sum()):
+            log.warning(f"{unlabelled:,} rows have no label, and are not scored.")
+        rows = replace(rows, labels=labels)
+        rows = rows.take(np.flatnonzero(labels.labelled)) if unlabelled else rows
+        scores = self.pipeline.predict(rows)
+        if self.rules.supervised:
+            counts = (x.count_seen(v) for x, v in zip(self.profiles, rows.views, strict=False))
+            if seen := max(counts, default=0):
+                log.warning(
+                    f"The model was trained on at least {seen:,} of these {len(rows):,} rows, so "
+                    "the scores are better than they would be on new rows."
+                )
+        if self.rules.target_kind == "classes":
+            scores = np.pad(scores, ((0, 0), (0, len(labels.names) - len(self.names))))
+        return with_copies_grouped(rows), scores
+
+    def _truth(self, labels: Labels | None) -> Labels:
+        task, schema = self.rules, self.schema
+        if labels and task.supervised:
+            labels = match_labels(as_kind(labels, schema.label_kind), schema.label_names)
+        # Labels that the model predicts as they are skip the checks that only training needs.
+        if labels and (labels.kind, schema.label_names) != (task.target_kind, self.names):
+            labels = task.targets(labels)
+        if not labels or not labels.labelled.any():
+            raise UserError(
+                "It has no labels to score against. Say where they are with --set views.labels=NAME"
+                " or --set views.label_columns=NAME, or use `mvp predict`, which needs none."
+            )
+        return labels
+
+    def read(self, data: Any, overrides: Sequence[str] = (), with_labels: bool = False) -> Dataset:
         """New rows, with their views and columns matched to the model's."""
         if isinstance(data, str | os.PathLike):
-            rows = open_source(data, overrides, self.source, self.pipeline.spec.registry).load_like(
-                self.schema
-            )
+            source = open_source(data, overrides, self.source, self.pipeline.spec.registry)
+            rows = source.load_like(self.schema.model_copy(update={"with_labels": with_labels}))
         else:
             rows = data if isinstance(data, Dataset) else from_arrays(data)
-        try:
-            return select_views(match(rows, self.schema), self.selected)
-        except UserError as error:
-            raise (
-                UserError(f"{data}: {error}") if isinstance(data, str | os.PathLike) else error
-            ) from None
+        medians = dict(zip_longest(self.selected, (x.medians for x in self.profiles)))
+        with _naming(data):
+            rows = select_views(match(rows, self.schema, medians), self.selected)
+        for view, state in zip(rows.views, self.pipeline.features.states, strict=True):
+            known = dict(next(iter(state["texts"].values()), ()))
+            if known.keys() == view.categories.keys():
+                warn_of_unseen(view, known)
+        for view, profile in zip(rows.views, self.profiles, strict=False):
+            profile.warn_of_far_cells(view)
+        return rows
 
     def table(self, ids: np.ndarray, scores: np.ndarray) -> bytes:
         """The scores as `predictions.csv`."""
-        return csv_text.scores_csv(ids, self.pipeline.model.shape.rules.columns(self.names, scores))
+        return csv_text.scores_csv(ids, self.rules.columns(self.names, scores))
 
     def files(self) -> dict[str, bytes]:
-        state, tensors = storage.pack(self.pipeline.state())
+        state, tensors = storage.pack(
+            self.pipeline.state() | {"profiles": list(map(vars, self.profiles))}
+        )
         about = {
             "format": FORMAT,
             "model": self.pipeline.spec.dump(),
@@ -127,6 +219,7 @@ def load(
         spec = resolve(Model, about["model"], registry.scoped(recorded=about["plugins"]))
         state = storage.unpack(about["state"], safetensors.torch.load(tensors))
         fields: Any = {key: about[key] for key in _PLAIN_FIELDS} | {"names": tuple(about["names"])}
+        fields["profiles"] = [Profile(**saved) for saved in state.get("profiles", ())]
         return TrainedModel(
             Pipeline.restore(spec, state, place), Schema.from_json(about["schema"]), **fields
         )
@@ -135,6 +228,10 @@ def load(
             raise RunError(f"{failure}: out of memory on {place}.") from error
         told = isinstance(error, UserError | OSError)
         raise UserError(f"{failure}: {error if told else f'{cause} ({error!r})'}") from error
+
+
+def _naming(data: Any) -> AbstractContextManager[None]:
+    return naming(data) if isinstance(data, str | os.PathLike) else nullcontext()
 
 
 def _checksum(about: dict[str, Any], tensors: bytes) -> str:
