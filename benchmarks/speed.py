@@ -131,6 +131,20 @@ def predict(_: Path) -> None:
     table(["Model", "Seconds", "Importing", "Ratio"], rows)
 
 
+def startup(_: Path) -> None:
+    """One epoch and one seed of `quickstart` with an existing store, against `import torch`."""
+    run = [*MVP, "run", "quickstart", "--seeds=0", "--set=model.train.epochs=1"]
+    # An installed package has its bytecode, which the first of these runs writes.
+    cached = {"PYTHONDONTWRITEBYTECODE": ""}
+    with tempfile.TemporaryDirectory() as scratch:
+        ours = min(command(*run, f"--out=run{n}", cwd=scratch, **cached) for n in range(6))
+        imports = command(sys.executable, "-c", "import torch", cwd=scratch, runs=5, **cached)
+    table(
+        ["Seconds", "`import torch`", "Ratio"],
+        [[f"{ours:.2f}", f"{imports:.2f}", f"{ours / imports:.2f}"]],
+    )
+
+
 def quick(folder: Path) -> None:
     """`quick_multilabel` on Corel5k's fold 0 as a whole command, with a new MLflow store."""
     options = [f"--{key}={path.resolve()}" for key, path in corel5k(folder).items()]
@@ -193,6 +207,5 @@ def jobs(_: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(
-        __doc__, {table.__name__: table for table in (layer, metrics, predict, quick, cells, jobs)}
-    )
+    tables = (layer, metrics, predict, startup, quick, cells, jobs)
+    main(__doc__, {table.__name__: table for table in tables})

@@ -3,21 +3,25 @@
 import json
 import os
 import signal
+import socket
 import sqlite3
 import subprocess
 import sys
 import time
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 
 import mvplatform
 from mvplatform import Loss, Metric, RunError, hookimpl
 from mvplatform.testing import toy_data
-from mvplatform.tracking import open_store
+from mvplatform.tracking import open_store, tracked_runs
 
 QUICK = [
     "quickstart",
@@ -153,6 +157,57 @@ def test_a_store_of_another_version_is_left_alone(mvp, folder):
     assert (folder / "mlflow.db").read_bytes() == before and not list(folder.glob("out/seed*"))
 
 
+def test_a_store_is_made_at_any_path_and_follows_a_move(mvp, folder, monkeypatch):
+    def no_links(*arguments):
+        raise PermissionError("This file system has no hard links.")
+
+    monkeypatch.setattr(os, "link", no_links)
+    (first := folder / "My%20Project why? #1").mkdir()
+    monkeypatch.chdir(first)
+    assert "MLflow failed" not in mvp("run", *QUICK).stderr
+    assert_mirrored(first, 1)
+    for name in ("plain", "50%25 é"):
+        monkeypatch.chdir(here := Path.cwd().rename(folder / name))
+        assert [run.record.seeds for run in tracked_runs("mvplatform")] == [[0]]
+        assert {path.name for path in folder.iterdir()} == {"mlflow.db", name}
+        assert {path.name for path in here.iterdir()} == {"mlflow.db", "mlruns", "out"}
+
+
+def test_training_does_not_wait_for_a_busy_store(mvp, folder):
+    holder = sqlite3.connect("mlflow.db", check_same_thread=False)
+    holder.execute("BEGIN EXCLUSIVE")
+    with ThreadPoolExecutor() as pool:
+        released = pool.submit(
+            lambda: (wait_for((folder / "out/result.json").exists), holder.close())
+        )
+        assert "MLflow failed" not in mvp("run", *QUICK).stderr
+        released.result()
+    assert_mirrored(folder, 1)
+
+
+def test_curves_arrive_while_the_seed_trains(mvp, folder, monkeypatch):
+    monkeypatch.setattr("mvplatform.tracking.mirror.FLUSH_SECONDS", 0)
+
+    def has_a_curve():
+        found = open_store().search_runs(["1"], "metrics.`curve/watching` > -1")
+        return [run.info.status for run in found] == ["RUNNING"]
+
+    class Watching(Loss):
+        name = "watching"
+        calls = 0
+
+        def forward(self, outputs, batch):
+            self.calls += 1
+            if self.calls == 3:
+                wait_for(has_a_curve, 30)
+            return outputs["logits"].square().mean()
+
+    plugin = SimpleNamespace(register_losses=hookimpl(lambda: [Watching]))
+    model = {"use": "network", "losses": ["watching"], "train": {"epochs": 3, "batch_size": 999}}
+    mvplatform.run({"model": model}, data=toy_data(), plugins=[plugin], out="out", track=True)
+    assert len(open_store().get_metric_history(runs()[1][0].info.run_id, "curve/watching")) == 3
+
+
 def test_a_full_disk_loses_no_finished_seed(mvp, folder, monkeypatch):
     mvp("run", *QUICK)
     real = os.fsync
@@ -203,14 +258,44 @@ def test_a_server_that_stops_and_returns(mvp, folder, free_port, monkeypatch):
 
 
 @pytest.mark.slow
+def test_a_silent_server_delays_neither_start_nor_end(mvp, folder, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as silent, monkeypatch.context() as patch:
+        patch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        children = psutil.Process().children()
+        with ThreadPoolExecutor() as pool:
+            accepted = pool.submit(lambda: (silent.accept(), time.time()))
+            assert "gave no answer" in mvp("run", *QUICK).stderr
+        assert time.time() - accepted.result()[1] < 8
+        assert (folder / "out/result.json").stat().st_mtime < time.time() - 2
+        assert psutil.Process().children() == children
+    mvp("run", *QUICK)
+    assert_mirrored(folder, 1)
+
+
+@pytest.mark.slow
+def test_a_script_with_no_main_guard_imports_neither_mlflow_nor_the_compiler(mvp, folder):
+    (folder / "script.py").write_text(
+        "import sys, psutil, mvplatform\n"
+        f"options = dict(set={[option[6:] for option in QUICK[2:]]}, out='out', track=True)\n"
+        "mvplatform.run('quickstart', **options)\n"
+        "print(psutil.Process().children(), {'mlflow', 'torch._dynamo'} & set(sys.modules))\n"
+        "mvplatform.run('quickstart', seeds=[1], **options)\n"
+    )
+    assert subprocess.check_output([sys.executable, "script.py"], text=True) == "[] set()\n"
+    assert_mirrored(folder, 2)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_run_is_never_finished_and_resumes(mvp, spawn, folder, sent):
     arguments = ["run", *QUICK, "--seeds=0,1,2", "--set=model.train.epochs=150"]
     process = spawn(*arguments)
     wait_for(lambda: (folder / "out/seed-0").exists())
-    time.sleep(0.3)
-    process.send_signal(sent)
+    wait_for(lambda: open_store().search_runs(["1"]))
+    (tracker,) = psutil.Process(process.pid).children()
+    os.killpg(process.pid, sent)
     assert process.wait() != 0 and "Traceback" not in process.stdout.read()
+    wait_for(lambda: not tracker.is_running() or tracker.status() == psutil.STATUS_ZOMBIE, 5)
     assert not (folder / "out/result.json").exists()
     assert runs()[0].info.status == ("RUNNING" if sent == signal.SIGKILL else "KILLED")
     kept = (folder / "out/seed-0/result.json").read_bytes()
@@ -224,7 +309,7 @@ def test_four_first_runs_at_once_after_an_interrupted_creation(spawn, folder):
     arguments = ["run", "quickstart", "--set=model=prior"]
     first = spawn(*arguments, "--out=first")
     wait_for(lambda: list(folder.glob(".mlflow-*/mlflow.db")))
-    first.send_signal(signal.SIGINT)
+    first.kill()
     first.wait()
     processes = [spawn(*arguments, f"--out=out{number}") for number in range(4)]
     assert [process.wait() for process in processes] == [0] * 4

@@ -1,5 +1,7 @@
 """The `mvp` command. Each subcommand imports what it needs only when it runs."""
 
+import atexit
+import gc
 import io
 import logging
 import signal
@@ -88,4 +90,5 @@ def main() -> None:
         # A redirection gets UTF-8, as the files of --out do, where Windows would choose cp1252.
         encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    atexit.register(gc.freeze)  # Python's last collections would visit all of torch.
     cli(prog_name="mvp")

@@ -8,7 +8,7 @@ from rich import progress
 from rich.console import Console
 
 from mvplatform.cli.report import describe_rates
-from mvplatform.execution.runner import Observer, Run
+from mvplatform.execution.state import Observer, Run
 
 
 class ProgressBars(Observer):

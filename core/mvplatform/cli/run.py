@@ -1,11 +1,14 @@
 """`mvp run`."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import click
 
 from mvplatform.cli.options import device_option, recipe_options
+from mvplatform.registry import installed
+from mvplatform.startup import importing
 
 
 @click.command()
@@ -48,22 +51,24 @@ def run(
 
     A recipe with a grid is a study. The same command again resumes.
     """
-    from mvplatform.cli import report
-    from mvplatform.cli.progress import ProgressBars
-    from mvplatform.execution.runner import Options, Runner
-    from mvplatform.recipe.recipe import compose
-    from mvplatform.registry import installed
+    from mvplatform.tracking.tracker import Tracker
 
-    document = compose(**recipe)
     if export_folds:
         from mvplatform.evaluation.export import export
+        from mvplatform.recipe.recipe import compose
 
-        click.echo(f"Wrote {export(document, export_folds)} folds to {export_folds}.")
+        click.echo(f"Wrote {export(compose(**recipe), export_folds)} folds to {export_folds}.")
         return
-    with ProgressBars() as progress:
-        options = Options(
-            out, device, jobs, ray, refit, log_model=log_model, keep_results=keep_results
-        )
-        runner = Runner(document, installed(), options, progress)
-        runner.run()
+    with closing(Tracker()) as tracker:
+        with importing():
+            from mvplatform.cli import report
+            from mvplatform.cli.progress import ProgressBars
+            from mvplatform.execution.runner import Runner
+            from mvplatform.execution.state import Options
+            from mvplatform.recipe.recipe import compose
+
+        with ProgressBars() as progress:
+            options = Options(out, device, jobs, ray, refit, log_model, keep_results)
+            runner = Runner(compose(**recipe), installed(), options, progress)
+            runner.run(tracker)
     report.show(runner)

@@ -27,7 +27,7 @@ def ui(port: int) -> None:
     os.environ.setdefault("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
     server = [
         "--backend-store-uri",
-        uri,
+        store.engine_uri(path) if path else uri,
         "--host",
         "127.0.0.1",
         "--port",

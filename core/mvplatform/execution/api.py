@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,14 @@ from mvplatform.data.dataset import Dataset
 from mvplatform.errors import RunError, UserError
 from mvplatform.evaluation.plan import Inputs, Plan, Planner
 from mvplatform.evaluation.trial import run_trial
-from mvplatform.execution.runner import Observer, Options, Runner
+from mvplatform.execution.runner import Runner
+from mvplatform.execution.state import Observer, Options
 from mvplatform.recipe.document import Document
 from mvplatform.recipe.grid import Cell, expand
 from mvplatform.recipe.recipe import Recipe, compose
 from mvplatform.records.summary import Result, about, summarise
 from mvplatform.registry import Registry, installed
+from mvplatform.tracking.tracker import Tracker
 from mvplatform.training.devices import pick_device
 
 RecipeLike = str | Path | Mapping[str, Any]
@@ -77,10 +80,10 @@ def study(
         device,
         jobs,
         refit=refit,
-        track=track,
         keep_results=keep_results,
     )
-    runs = Runner(document, registry, options, Observer()).run()
+    with closing(Tracker()) if track else nullcontext() as tracker:
+        runs = Runner(document, registry, options, Observer()).run(tracker)
     for failed in (run for run in runs if run.error):
         if len(runs) == 1 and failed.error:
             raise failed.error

@@ -2,80 +2,30 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator, Mapping
 from concurrent import futures
-from contextlib import closing
-from dataclasses import dataclass, field, replace
+from contextlib import closing, nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mvplatform.components.task import Task
 from mvplatform.data.cache import new_cache
 from mvplatform.errors import RunError, UserError
 from mvplatform.evaluation.plan import Inputs, Planner
-from mvplatform.evaluation.scoring import rescored, saved_intervals
-from mvplatform.evaluation.trial import refit
+from mvplatform.evaluation.scoring import rescored
+from mvplatform.execution.conclusion import write_refit, write_summary
+from mvplatform.execution.state import Observer, Options, Run
 from mvplatform.execution.workers import Files, Inline, Processes, Workers
 from mvplatform.recipe.document import Document
 from mvplatform.recipe.grid import Cell, expand
 from mvplatform.records import files, identity
 from mvplatform.records.folder import RunFolder, adopt_folders, write_recipe
 from mvplatform.records.stored import RUN_MARKER, STUDY_MARKER
-from mvplatform.records.summary import Result, about, summarise
+from mvplatform.records.summary import about
 from mvplatform.registry import Registry
-from mvplatform.tracking.tracker import TrackedRun, Tracker
+from mvplatform.tracking.tracker import Tracker
 from mvplatform.training.devices import pick_device
-
-
-@dataclass(frozen=True)
-class Options:
-    out: Path | None = None
-    device: str = "auto"
-    jobs: int | None = None
-    ray: str | None = None
-    refit: bool | None = None
-    """By default a single run follows its recipe, and a study does not refit."""
-    track: bool = True
-    log_model: bool | None = None
-    """By default a single run's models go to an embedded store, and no others."""
-    keep_results: bool = False
-
-
-class Observer:
-    """Hears of a run's progress. This one says nothing."""
-
-    def planned(self, runs: list[Run]) -> None: ...
-
-    def stepped(self, run: Run, seed: int, step: int, values: Mapping[str, float]) -> None: ...
-
-    def ended(self, run: Run, seed: int) -> None:
-        """A seed finished, failed or was found finished."""
-
-    def warn(self, message: str) -> None:
-        warnings.warn(message, stacklevel=2)
-
-
-@dataclass(eq=False)
-class Run:
-    """A cell on its way to a result."""
-
-    cell: Cell
-    about: dict[str, Any]
-    identity: dict[str, Any]
-    rates: dict[str, dict[str, float]]
-    """What the corruptors do to its first seed."""
-    fixed_keys: tuple[str, ...]
-    """The keys for which its fold file stands in."""
-    task: Task
-    warnings: list[str]
-    path: Path = field(init=False)
-    folder: RunFolder = field(init=False)
-    tracked: TrackedRun = field(init=False)
-    pending: set[int] = field(default_factory=set)
-    error: BaseException | None = None
-    result: Result | None = None
 
 
 class Runner:
@@ -101,7 +51,6 @@ class Runner:
             inner = f"{run.cell.recipe.model.component.name}-{run.about['identity']}"
             run.path = self.path / inner if self.is_study else self.path
             self._twins.setdefault(run.path, []).append(run)
-        self._open: list[Run] = []
 
     def _check(self, cell: Cell) -> Run:
         try:
@@ -124,7 +73,7 @@ class Runner:
             plan.warnings(),
         )
 
-    def run(self) -> list[Run]:
+    def run(self, tracker: Tracker | None) -> list[Run]:
         """Each run ends with a `result` or an `error`. A failed cell stops no other."""
         options = self.options
         if options.keep_results and (self.is_study or not options.out):
@@ -138,16 +87,11 @@ class Runner:
             for line in dict.fromkeys(line for run in self.runs for line in run.warnings):
                 self.observer.warn(line)
             experiment = self.document.name if self.is_study else "mvplatform"
-            models = options.log_model or (False if self.is_study else options.log_model)
-            with closing(self._workers()) as workers:
-                tracker = Tracker(experiment, models, self.observer.warn) if options.track else None
-                try:
-                    self._drive(workers, self._jobs(tracker))
-                except BaseException as error:
-                    status = "FAILED" if isinstance(error, Exception) else "KILLED"
-                    for run in self._open:
-                        run.tracked.stop(status, str(error) or "interrupted")
-                    raise
+            with (
+                tracker.session(experiment, self.observer.warn) if tracker else nullcontext(),
+                closing(self._workers()) as workers,
+            ):
+                self._drive(workers, self._jobs(tracker))
         return self.runs
 
     def _open_folder(self, run: Run) -> None:
@@ -193,13 +137,9 @@ class Runner:
         for run, seed in jobs:
             while sum(not future.done() for future in running) >= workers.slots:
                 futures.wait([f for f in running if not f.done()], None, futures.FIRST_COMPLETED)
-            # A free worker gets its next seed before the driver turns to the bookkeeping.
-            if isinstance(workers, Inline):
-                run.tracked.start_seed(seed)
+            run.track("start_seed", seed)
             plan = self.planner(run.cell.recipe)
             running[workers.submit(plan, seed, partial(self._log, run, seed))] = run, seed
-            if not isinstance(workers, Inline):
-                run.tracked.start_seed(seed)
             collect(0)
         while running:
             collect(None)
@@ -215,9 +155,9 @@ class Runner:
             if not (complete := (run.path / "result.json").exists()):
                 seeds = {"seeds": sorted({*finished, *wanted})}
                 write_recipe(run.path, run.cell.recipe.dump() | seeds)
-            run.tracked = TrackedRun(tracker, run.folder, run.about)
-            self._open.append(run)
-            run.tracked.open(complete)
+            if tracker:
+                run.track = tracker.open(run.folder, run.about, self._logs_models(tracker))
+                run.track("catch_up", run.folder.is_new, finished, complete)
             for seed in set(wanted) - run.pending:
                 self.observer.ended(run, seed)
             if not run.pending:
@@ -228,8 +168,13 @@ class Runner:
                 else:
                     self._settle(run, seed)
 
+    def _logs_models(self, tracker: Tracker) -> bool:
+        # Graph and kernel models hold training rows, which must not leave the machine unasked.
+        by_default = bool(tracker.database) and not self.is_study
+        return by_default if self.options.log_model is None else self.options.log_model
+
     def _log(self, run: Run, seed: int, step: int, values: Mapping[str, float]) -> None:
-        run.tracked.log(seed, step, values)
+        run.track("log", seed, step, values)
         self.observer.stepped(run, seed, step, values)
 
     def _receive(self, run: Run, seed: int, future: futures.Future[Files]) -> None:
@@ -239,10 +184,10 @@ class Runner:
                     f"The worker of seed {seed} was killed, perhaps for lack of memory."
                 )
             run.error = run.error or error
-            run.tracked.stop("FAILED", str(error), [seed])
+            run.track("stop", "FAILED", str(error), [seed])
         else:
             run.folder.store(seed, future.result())
-            run.tracked.finish_seed(seed)
+            run.track("finish_seed", seed)
         self._settle(run, seed)
 
     def _settle(self, run: Run, seed: int) -> None:
@@ -253,43 +198,17 @@ class Runner:
 
     def _conclude(self, run: Run) -> None:
         if run.error:
-            run.tracked.stop("FAILED", str(run.error))
+            run.track("stop", "FAILED", str(run.error))
         else:
-            records = [run.folder.record(seed) for seed in run.folder.finished_seeds()]
-            # The folder may hold more seeds than this command asked for.
-            asked = [record for record in records if record["seed"] in run.cell.recipe.seeds]
-            summary = self._summary(run, asked)
-            whole = summary if asked == records else self._summary(run, records)
-            run.result, stored = Result(summary, run.path), run.folder.summary(whole)
+            run.result = write_summary(run, self.planner, intervals=not self.is_study)
             if self.refits(run) and not (run.path / "model").exists():
-                self._refit(run, asked[0])
-            run.tracked.finish(stored)
+                run.error = write_refit(run, self.planner, self.options.device)
+            run.track("finish")
             for line in run.result.summary["warnings"]:
                 self.observer.warn(line)
-        self._open.remove(run)
         for twin in self._twins[run.path]:
             twin.result, twin.error = run.result, run.error
-
-    def _summary(self, run: Run, records: list[dict[str, Any]]) -> dict[str, Any]:
-        summary = summarise(run.about, records, run.task)
-        if len(records) == 1 and not self.is_study:
-            plan, seed = self.planner(run.cell.recipe), records[0]["seed"]
-            summary["intervals"] = saved_intervals(plan, seed, run.folder.seed(seed))
-        return summary
 
     def refits(self, run: Run) -> bool:
         by_default = run.cell.recipe.refit and not self.is_study
         return by_default if self.options.refit is None else self.options.refit
-
-    def _refit(self, run: Run, record: dict[str, Any]) -> None:
-        if (record.get("folds", 1) > 1 or not run.task.supervised) and not record["rates"]:
-            # The seed's own model is that fit already.
-            saved = (run.folder.seed(record["seed"]) / "model").iterdir()
-            files.write(run.path / "model", {path.name: path.read_bytes() for path in saved})
-            return
-        try:
-            model = refit(self.planner(run.cell.recipe), record, pick_device(self.options.device))
-        except (UserError, RunError) as error:
-            run.error = type(error)(f"The scores are kept, but the refit failed: {error}")
-        else:
-            files.write(run.path / "model", model.files())

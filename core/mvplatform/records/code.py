@@ -57,8 +57,16 @@ def _file(name: str, importer: str) -> Path | None:
     if not (origin := getattr(sys.modules.get(top), "__file__", None)):
         return None
     is_own = top == importer.partition(".")[0] or top.startswith("mvplatform")
-    if not is_own and any(map(Path(origin).is_relative_to, _LIBRARIES)):
-        return None
+    return _source(origin, tuple(rest)) if is_own or not _is_library(origin) else None
+
+
+@cache
+def _is_library(origin: str) -> bool:
+    return any(map(Path(origin).is_relative_to, _LIBRARIES))
+
+
+@cache
+def _source(origin: str, rest: tuple[str, ...]) -> Path | None:
     inside = Path(origin).parent.joinpath(*rest)
     candidates = [inside.with_suffix(".py"), inside / "__init__.py"] if rest else [Path(origin)]
     if rest and Path(origin).stem != "__init__":

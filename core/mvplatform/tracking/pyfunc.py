@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from mvplatform.records.trained import TrainedModel, load
-
 
 def log_model(client: Any, run_id: str, folder: Path) -> None:
     """Log it as `runs:/<run_id>/model`."""
@@ -13,12 +11,12 @@ def log_model(client: Any, run_id: str, folder: Path) -> None:
 
     description = Model(artifact_path="model", run_id=run_id)
     pyfunc.add_to_model(description, loader_module=__name__)
-    client.log_artifacts(run_id, str(folder), "model")
+    client.log_artifacts(run_id, folder, "model")
     client.log_text(run_id, description.to_yaml(), "model/MLmodel")
 
 
 class _Scorer:
-    def __init__(self, model: TrainedModel) -> None:
+    def __init__(self, model: Any) -> None:
         self.model = model
 
     def predict(self, model_input: Any, params: Any = None) -> Any:
@@ -26,4 +24,6 @@ class _Scorer:
 
 
 def _load_pyfunc(path: str) -> _Scorer:
+    from mvplatform.records.trained import load
+
     return _Scorer(load(path))
