@@ -189,7 +189,7 @@ def test_curves_arrive_while_the_seed_trains(mvp, folder, monkeypatch):
     monkeypatch.setattr("mvplatform.tracking.mirror.FLUSH_SECONDS", 0)
 
     def has_a_curve():
-        found = open_store().search_runs(["1"], "metrics.`curve/watching` > -1")
+        found = open_store().search_runs(["1"], "metrics.`curve/loss.watching` > -1")
         return [run.info.status for run in found] == ["RUNNING"]
 
     class Watching(Loss):
@@ -205,7 +205,9 @@ def test_curves_arrive_while_the_seed_trains(mvp, folder, monkeypatch):
     plugin = SimpleNamespace(register_losses=hookimpl(lambda: [Watching]))
     model = {"use": "network", "losses": ["watching"], "train": {"epochs": 3, "batch_size": 999}}
     mvplatform.run({"model": model}, data=toy_data(), plugins=[plugin], out="out", track=True)
-    assert len(open_store().get_metric_history(runs()[1][0].info.run_id, "curve/watching")) == 3
+    assert (
+        len(open_store().get_metric_history(runs()[1][0].info.run_id, "curve/loss.watching")) == 3
+    )
 
 
 def test_a_full_disk_loses_no_finished_seed(mvp, folder, monkeypatch):
