@@ -56,9 +56,7 @@ def checks_for(
     functions = direct.CHECKS.get(component.kind, []) + fitting.CHECKS * (
         component.kind in _FITTED_KINDS
     )
-    functions += [fitting.learns_a_clear_signal, fitting.survives_save_and_load] * (
-        component.kind == "tasks"
-    )
+    functions += fitting.TASK_CHECKS * (component.kind == "tasks")
     applied = [Check(function, subject) for subject in subjects for function in functions]
     return [Check(direct.documents_itself, subjects[0]), *applied]
 

@@ -123,6 +123,16 @@ class Subject:
             "stages": [x.model_dump() | {"epochs": epochs} for x in train.stages],
         }
 
+    def every_stage(self, **train: Any) -> dict[str, Any]:
+        """Changes to the model for a short fit that reaches even its latest part."""
+        if not self.is_gradient:
+            return {}
+        model: Any = self.usual.model.pipeline.model
+        starts = [part.first_epoch for part in model.parts()]
+        starts += [loss.settings.start for loss in model.losses.values()]
+        epochs = min(max(QUICK_EPOCHS, max(starts) + 2), model.settings.train.epochs)
+        return {"train": self.short_schedule(epochs) | train}
+
     def trial(
         self, data: Dataset, quick: bool = True, seed: int = 0, device: str = "cpu", **changes: Any
     ) -> Trial:
