@@ -21,7 +21,7 @@ from mvplatform.errors import RunError, UserError
 from mvplatform.evaluation.plan import Plan, Planner
 from mvplatform.evaluation.trial import Log, run_trial
 from mvplatform.recipe.recipe import Recipe
-from mvplatform.training.devices import pick_device
+from mvplatform.training.devices import pick_device, pick_devices
 
 Files = dict[str, bytes]
 
@@ -75,12 +75,7 @@ class Processes:
 
     def __init__(self, slots: int, device: str) -> None:
         self.slots = slots
-        gpus = (
-            torch.cuda.device_count()
-            if ":" not in device and pick_device(device).type == "cuda"
-            else 0
-        )
-        self._devices = [f"cuda:{slot % gpus}" if gpus else device for slot in range(slots)]
+        self._devices = [str(one) for one in pick_devices(device, slots)]
         self._threads = max(1, torch.get_num_threads() // slots)
         self._pools = [self._new_pool() for _ in range(slots)]
         self._busy: list[futures.Future[Files] | None] = [None] * slots

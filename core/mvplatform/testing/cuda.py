@@ -75,11 +75,11 @@ def _generator_class(gpus: PretendedGpus) -> type:
 def _wrapping(gpus: PretendedGpus, new: Any) -> Any:
     """torch-geometric's indices wrap a tensor in a way that would start the real driver."""
 
-    def wrap(cls: type, data: Any, *args: Any, **kwargs: Any) -> Any:
+    def wrap(cls: type, data: Any, **kwargs: Any) -> Any:
         if not isinstance(data, torch.Tensor):
-            data, args = torch.tensor(data, *args, device=kwargs.pop("device", None)), ()
-            data = data.to(kwargs.pop("dtype", data.dtype))
+            options = {key: kwargs.pop(key) for key in ("dtype", "device") if key in kwargs}
+            data = torch.tensor(data, **options)
         with patch.object(gpus, "truthful", True):
-            return mark(new(cls, data, *args, **kwargs), place(data))
+            return mark(new(cls, data, **kwargs), place(data))
 
     return staticmethod(wrap)

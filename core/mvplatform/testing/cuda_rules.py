@@ -103,6 +103,8 @@ def reads_back(call: Call) -> bool:
     if name == "repeat_interleave":
         counts = kwargs.get("repeats", args[:2][-1])
         return isinstance(counts, Tensor) and "output_size" not in kwargs
+    if name == "copy_":
+        return place(args[0]) == HOST
     if name == "one_hot":
         return kwargs.get("num_classes", args[1] if len(args) > 1 else -1) < 0
     if CONSTRUCTORS.match(name):

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.utils import clip_grad
 from torch.overrides import TorchFunctionMode
 
 from mvplatform.testing import cuda_rules
@@ -134,9 +135,11 @@ class PretendedGpus(TorchFunctionMode):
         return result
 
     def _wait(self, name: str) -> None:
-        frames = ((frame.f_code.co_filename, line) for frame, line in traceback.walk_stack(None))
-        file, line = next(frame for frame in frames if not frame[0].startswith(_OWN_FRAMES))
-        self.waits.append(f"{name} at {Path(file).name}:{line}")
+        frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_stack(None)]
+        # Gradient clipping learns its tensors' device in C++, and moves a number to the real one.
+        if not any(file == clip_grad.__file__ for file, _ in frames):
+            file, line = next(frame for frame in frames if not frame[0].startswith(_OWN_FRAMES))
+            self.waits.append(f"{name} at {Path(file).name}:{line}")
 
 
 def _require_generator_on(device: torch.device, call: Call) -> None:

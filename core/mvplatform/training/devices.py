@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 
 import torch
@@ -12,27 +12,38 @@ from mvplatform.errors import RunError, UserError
 
 
 def pick_device(name: str) -> torch.device:
-    """`auto`, `cpu`, `cuda` or `cuda:N`. `auto` is the first GPU if it works, else the CPU."""
-    count = 0 if name == "cpu" else torch.cuda.device_count()
-    valid = ["auto", "cpu", *(["cuda"] if count else []), *(f"cuda:{n}" for n in range(count))]
+    """`auto`, `cpu`, `cuda` or `cuda:N`. `auto` is the first GPU that works, else the CPU."""
+    return pick_devices(name, 1)[0]
+
+
+def pick_devices(name: str, jobs: int) -> list[torch.device]:
+    """A device for each job. `auto` and `cuda` give out the working GPUs in turn."""
+    gpus = [] if name == "cpu" else [f"cuda:{n}" for n in range(torch.cuda.device_count())]
+    valid = ["auto", "cpu", *(["cuda"] if gpus else []), *gpus]
     if name not in valid:
         raise UserError(f"This machine has no device {name!r}. Choices: {', '.join(valid)}.")
-    if not count:
-        return torch.device("cpu")
-    device = torch.device(name if ":" in name else "cuda:0")
-    if (fault := _fault(device)) is None:
-        return device
-    if name != "auto":
-        raise UserError(f"The device {name!r} does not work: {fault} Use --device cpu.")
-    _say_once(f"The GPU does not work, so the CPU is used: {fault}")
-    return torch.device("cpu")
+    working: list[str] = []
+    faults = []
+    for gpu in [name] if name in gpus else gpus:
+        if fault := _fault(gpu):
+            faults.append(f"The GPU {gpu} does not work: {fault}")
+        else:
+            working.append(gpu)
+        if len(working) == jobs:
+            break
+    if faults and not working and name != "auto":
+        raise UserError(f"{' '.join(faults)} Use --device cpu.")
+    working = working or ["cpu"]
+    if faults:
+        _say_once(f"{' '.join(faults)} Using {', '.join(working)} instead.")
+    return [torch.device(working[job % len(working)]) for job in range(jobs)]
 
 
-def _fault(device: torch.device) -> str | None:
-    """The driver counts a GPU even where torch has no kernels for it."""
+def _fault(gpu: str) -> str | None:
+    """The driver counts a GPU even where torch cannot start it or has no kernels for it."""
     try:
-        torch.ones(1, device=device).add(1).item()
-    except (RuntimeError, AssertionError) as error:
+        torch.ones(1, device=gpu).add(1).item()
+    except Exception as error:  # Torch's errors here share no narrower base.
         return str(error).strip().partition("\n")[0].rstrip(".") + "."
     return None
 
@@ -46,7 +57,14 @@ def torch_defaults() -> Iterator[None]:
     dtype = torch.get_default_dtype()
     torch.set_default_dtype(torch.float32)
     try:
-        with torch.inference_mode(False), torch.enable_grad(), torch.autocast("cpu", enabled=False):
+        with (
+            torch.inference_mode(False),
+            torch.enable_grad(),
+            torch.autocast("cpu", enabled=False),
+            torch.autocast("cuda", enabled=False),
+            # Setting a default device slows every torch call, so it is set only to undo another.
+            nullcontext() if torch.get_default_device().type == "cpu" else torch.device("cpu"),
+        ):
             yield
     finally:
         torch.set_default_dtype(dtype)
@@ -59,7 +77,7 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
     # Denormal numbers slow a product or an Adam step many times over.
     torch.set_flush_denormal(True)
     try:
-        with torch.random.fork_rng([device] if device.type == "cuda" else []):
+        with torch.random.fork_rng([device] if device.type == "cuda" else [], device_type="cuda"):
             # `torch.manual_seed` would also reseed the GPUs that are not restored.
             torch.default_generator.manual_seed(number)
             if device.type == "cuda":

@@ -16,6 +16,9 @@ from mvplatform.testing.fitting.scores import reloaded, require_same, require_si
 from mvplatform.testing.subject import Subject, require
 from mvplatform.training.loop import Loop
 
+_GPU = "cuda:1"
+"""Not the first, so that a component that writes a bare `cuda` is found too."""
+
 
 def stays_on_its_device(subject: Subject) -> None:
     """Whole fits, predictions, saves and loads on a pretended GPU, which needs no real one.
@@ -23,19 +26,16 @@ def stays_on_its_device(subject: Subject) -> None:
     It fails where CUDA would, and where a step on a mini-batch waits for the device.
     """
     data, on_cpu = subject.data(), subject.usual.model
-    # The second GPU, so that a bare "cuda" in the component is found too.
+    half, full = (subject.every_stage(precision=name) for name in ("bfloat16", "float32"))
     with pretend_cuda(count=2) as gpus:
+        trial = subject.trial(data, device=_GPU, model=half)
+        _require_portable(subject, trial.model, "cpu", _GPU)
+        _require_portable(subject, on_cpu, _GPU)
+        plan = plan_for(subject.recipe(model=full), data=data, plugins=subject.plugins)
         with _refusing_waits(gpus):
-            subject.trial(data, device="cuda:1", model=subject.every_stage(precision="float32"))
-        changes = {"model": subject.every_stage(precision="bfloat16")}
-        trial = subject.trial(data, device="cuda:1", **changes)
-        trial.files()
-        _require_portable(subject, trial.model, "cpu", "cuda:1")
-        _require_portable(subject, on_cpu, "cuda:1")
+            refit(plan, trial.record, torch.device(_GPU))
         if subject.rules.supervised:
-            subject.trial(data, device="cuda:1", transductive=True)
-            plan = plan_for(subject.recipe(**changes), data=data, plugins=subject.plugins)
-            refit(plan, trial.record, gpus.device("cuda:1"))
+            subject.trial(data, device=_GPU, transductive=True)
 
 
 def agrees_across_devices(subject: Subject) -> None:
