@@ -48,6 +48,8 @@ def _edges(matrix: sparse.csr_array, like: Tensor) -> tuple[Any, Tensor]:
     from torch_geometric import EdgeIndex
 
     entries = matrix.sorted_indices().tocoo()
-    index = torch.from_numpy(np.stack([entries.row, entries.col]).astype(np.int32))
+    # Where torch-sparse is installed, torch-geometric calls its CUDA kernel, which reads int64.
+    index_type = np.int32 if like.is_cpu else np.int64
+    index = torch.from_numpy(np.stack([entries.row, entries.col]).astype(index_type))
     edges = EdgeIndex(index.to(like.device), sparse_size=matrix.shape, sort_order="row")
     return edges, torch.tensor(entries.data, dtype=like.dtype, device=like.device)
