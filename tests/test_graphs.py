@@ -1,16 +1,20 @@
 """Graph operators against plain dense matrices."""
 
+import sys
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
+from torch.overrides import TorchFunctionMode
 
 import mvplatform
 from mvplatform import Batch, Graph, Hypergraph
-from mvplatform.nn import SparseProduct, nearest
-from mvplatform.testing import toy_data
+from mvplatform.nn import SparseProduct, nearest, neighbours
+from mvplatform.testing import pretend_cuda, toy_data
 
 
 def inverse(values):
@@ -44,6 +48,43 @@ def test_sparse_product_gradient():
     assert torch.autograd.gradcheck(
         product, torch.randn(7, 3, dtype=torch.float64, requires_grad=True)
     )
+
+
+def test_the_cuda_kernel_of_torch_sparse_gets_int64_indices(monkeypatch):
+    types = []
+
+    def spmm_sum(row, pointers, column, weights, _, __, x):
+        types.extend(index.dtype for index in (row, pointers, column))
+        summed = x.new_zeros(len(pointers) - 1, x.shape[1])
+        return summed.index_add(0, row, weights[:, None] * x[column])
+
+    monkeypatch.setattr("torch_geometric.typing.WITH_TORCH_SPARSE", True)
+    monkeypatch.setattr(torch.ops, "torch_sparse", SimpleNamespace(spmm_sum=spmm_sum))
+    matrix = sparse.random_array((5, 7), density=0.4, rng=0)
+    with pretend_cuda():
+        found = SparseProduct(matrix)(torch.eye(7, device="cuda")).cpu()
+    assert types == [torch.int64] * 3
+    np.testing.assert_allclose(found, matrix.toarray(), atol=1e-6)
+
+
+def test_on_macos_a_large_search_is_exact_in_blocks_without_faiss(monkeypatch):
+    sizes = []
+
+    class Sizes(TorchFunctionMode):
+        def __torch_function__(self, func, types, args=(), kwargs=None):
+            result = func(*args, **kwargs or {})
+            sizes.append(result.numel() if torch.is_tensor(result) else 0)
+            return result
+
+    points = torch.randn(6000, 4, generator=torch.Generator().manual_seed(0))
+    monkeypatch.setattr(neighbours, "MAX_EXACT_POINTS", 5000)
+    monkeypatch.setitem(sys.modules, "faiss", None)
+    monkeypatch.setattr(sys, "platform", "darwin")
+    with Sizes():
+        products, _ = nearest(points, 3)
+    assert max(sizes) < len(points) ** 2 / 8
+    expected = (points[:500] @ points.T).fill_diagonal_(-torch.inf).topk(3).values
+    torch.testing.assert_close(products[:500], expected)
 
 
 def test_neighbours_across_blocks():

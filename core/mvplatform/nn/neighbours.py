@@ -1,5 +1,7 @@
 """Nearest neighbours by inner product, in memory that grows linearly."""
 
+import sys
+
 import numpy as np
 import torch
 from scipy import sparse
@@ -35,10 +37,12 @@ def nearest(points: Tensor, k: int, queries: Tensor | None = None) -> tuple[Tens
     """The k largest products of each query with the (m, d) points, and their (Q, k) positions.
 
     Without queries, each point is matched with the others. k is lowered to what there is. On the
-    CPU the search is approximate above 20,000 points.
+    CPU the search is approximate above 20,000 points, except on macOS.
     """
     k = max(0, min(k, len(points) - (queries is None)))
-    search = _approximate if points.is_cpu and len(points) > MAX_EXACT_POINTS else _exact
+    # On macOS, Faiss and torch each bring an OpenMP runtime, and two of them abort the process.
+    has_index = points.is_cpu and sys.platform != "darwin"
+    search = _approximate if has_index and len(points) > MAX_EXACT_POINTS else _exact
     if queries is None and points.is_cpu:
         return cached(("nearest", k, points.detach().numpy()), lambda: search(points, k, None))
     return search(points, k, queries)
@@ -46,13 +50,17 @@ def nearest(points: Tensor, k: int, queries: Tensor | None = None) -> tuple[Tens
 
 def _exact(points: Tensor, k: int, queries: Tensor | None) -> tuple[Tensor, Tensor]:
     step = max(1, _BLOCK_CELLS.get(points.device.type, 1 << 22) // max(1, len(points)))
-    found = []
-    for number, block in enumerate((points if queries is None else queries).split(step)):
-        products = block @ points.T
+    asked = points if queries is None else queries
+    # Small results kept between the large blocks would stop the heap from reusing those.
+    values = points.new_empty(len(asked), k)
+    positions = torch.empty_like(values, dtype=torch.int64)
+    for start in range(0, len(asked), step):
+        rows = slice(start, start + step)
+        products = asked[rows] @ points.T
         if queries is None:
-            products.diagonal(number * step).fill_(-torch.inf)
-        found.append(products.topk(k))
-    return torch.cat([top.values for top in found]), torch.cat([top.indices for top in found])
+            products.diagonal(start).fill_(-torch.inf)
+        values[rows], positions[rows] = products.topk(k)
+    return values, positions
 
 
 def _approximate(points: Tensor, k: int, queries: Tensor | None) -> tuple[Tensor, Tensor]:
