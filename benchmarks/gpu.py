@@ -5,11 +5,12 @@ import sys
 from pathlib import Path
 
 import dmhnf
-import torch
 from common import main, spread, table
 
 import mvplatform
 
+PYTEST = [sys.executable, "-m", "pytest", "-q"]
+CHECKS = "agrees_across_devices"
 RECIPES = (
     "quickstart",
     "dmhnf_yeast",
@@ -24,7 +25,8 @@ RECIPES = (
 
 
 def checks(_: Path) -> None:
-    command = [sys.executable, "-m", "pytest", "-q", "-k", "agrees_across_devices"]
+    """Every first-party component learns on the GPU, and its saved models serve on both devices."""
+    command = [*PYTEST, "tests/test_contracts.py", "-k", CHECKS]
     subprocess.run(command, cwd=Path(__file__).parents[1], check=True)
 
 
@@ -33,14 +35,23 @@ def scores(_: Path) -> None:
 
     def row(recipe: str) -> list[str]:
         results = [mvplatform.run(recipe, seeds=[0, 1], device=name) for name in ("cpu", "cuda")]
-        firsts = [spread(next(iter(result.metrics.values()))["values"]) for result in results]
-        seconds = [result.summary["seconds"]["total"]["values"][1] for result in results]
-        return [f"`{recipe}`", *firsts, *(f"{figure:.1f}" for figure in seconds)]
+        metric = next(iter(results[0].metrics))
+        found = [spread(result.metrics[metric]["values"]) for result in results]
+        # The first seed also pays for starting the device and importing libraries.
+        second = [result.trials[1].record for result in results]
+        times = [f"{one['seconds']['total']:.1f} in {one['precision']}" for one in second]
+        return [f"`{recipe}`", metric, *found, *times, second[1]["device"]]
 
-    table(["Recipe", "CPU", "CUDA", "CPU, s", "CUDA, s"], map(row, RECIPES))
+    table(["Recipe", "Metric", "CPU", "CUDA", "CPU, s", "CUDA, s", "GPU"], map(row, RECIPES))
+
+
+def run() -> None:
+    try:
+        mvplatform.pick_device("cuda")
+    except mvplatform.UserError as error:
+        sys.exit(str(error))
+    main(__doc__, {one.__name__: one for one in (checks, scores, dmhnf.espgame)})
 
 
 if __name__ == "__main__":
-    if not torch.cuda.is_available():
-        sys.exit("This machine has no CUDA device.")
-    main(__doc__, {one.__name__: one for one in (checks, scores, dmhnf.espgame)})
+    run()
