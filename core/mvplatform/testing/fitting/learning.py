@@ -22,7 +22,8 @@ def does_not_fit_held_out_rows(subject: Subject) -> None:
     if not subject.rules.supervised:
         raise SkipTest("its task holds no row out")
     # Features of pure noise can give the validation rows' labels only if those were fitted.
-    noise = subject.data(rows=200, views=[100, 100], missing=0, informative=[])
+    # With more features than rows, even a linear model fits whatever it is given.
+    noise = subject.data(rows=200, views=[300, 300], missing=0, informative=[])
     record = subject.trial(noise, quick=False, split={"train": 0.4, "validation": 0.45}).record
     if record["validation"]:
         name, lead = gain(subject, record["validation"], record["prior"])
