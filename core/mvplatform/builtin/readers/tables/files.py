@@ -5,6 +5,7 @@ from pathlib import Path
 from mvplatform import UserError
 from mvplatform.builtin.readers.options import TableOptions
 from mvplatform.data import log, natural, repeated, some
+from mvplatform.records import is_report
 
 TABLES = (".csv", ".tsv", ".tab", ".parquet", ".pq")
 _OTHER_TABLES = (".xlsx", ".xls", ".ods", ".feather", ".gz", ".npy", ".arff")
@@ -24,6 +25,9 @@ def tables_in(folder: Path, options: TableOptions) -> list[Path]:
         if path.suffix.lower() in TABLES
         or (path.suffix.lower() == ".txt" and named & {path.stem.lower(), path.name.lower()})
     ]
+    if not options.views and (reports := list(filter(is_report, tables))):
+        log.warning("Left out, as mvp wrote them: %s.", some(path.name for path in reports))
+        tables = [path for path in tables if path not in reports]
     if not tables:
         raise UserError("It holds no table. Name its .txt files: --set 'views.views=[FILE,FILE]'.")
     stems = [path.stem for path in tables]
