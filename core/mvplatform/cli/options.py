@@ -21,6 +21,9 @@ set_option = click.option(
 device_option = click.option(
     "--device", default="auto", show_default=True, help="auto, cpu, cuda or cuda:N."
 )
+force_option = click.option(
+    "--force", is_flag=True, help="Replace a file that this command did not write."
+)
 
 
 def recipe_options(command: F) -> F:

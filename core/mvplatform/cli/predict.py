@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mvplatform.cli.options import device_option, set_option
+from mvplatform.cli.options import device_option, force_option, set_option
 
 if TYPE_CHECKING:
     from mvplatform.records.trained import TrainedModel
@@ -15,19 +15,23 @@ if TYPE_CHECKING:
 @click.argument("model", type=Path)
 @click.argument("data")
 @click.option("--out", type=Path, required=True, metavar="FILE.csv", help="Where the scores go.")
+@force_option
 @set_option
 @device_option
-def predict(model: Path, data: str, out: Path, set: tuple[str, ...], device: str) -> None:
+def predict(
+    model: Path, data: str, out: Path, force: bool, set: tuple[str, ...], device: str
+) -> None:
     """Score new rows with a saved model.
 
     MODEL is a result folder, a seed's folder or a model's. Views and columns are matched by name.
     """
-    from mvplatform.records.files import write_output
+    from mvplatform.records.outputs import Writer
 
     trained = open_model(model, device)
     rows = trained.read(data, set)
     inputs: list[str | Path] = [data, *model.rglob("model.json"), *model.rglob("*.safetensors")]
-    write_output(out, trained.table(rows.ids, trained.pipeline.predict(rows)), inputs)
+    table = trained.table(rows.ids, trained.pipeline.predict(rows))
+    Writer("predict", inputs, force).write(out, table)
     click.echo(f"Scored {len(rows):,} rows: {out}")
 
 

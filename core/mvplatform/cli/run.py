@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from mvplatform.cli.options import device_option, recipe_options
+from mvplatform.cli.options import device_option, force_option, recipe_options
 from mvplatform.registry import installed
 from mvplatform.startup import importing
 
@@ -36,6 +36,7 @@ from mvplatform.startup import importing
     metavar="FILE.mat",
     help="Write the splits and masks; train nothing.",
 )
+@force_option
 def run(
     device: str,
     jobs: int | None,
@@ -45,6 +46,7 @@ def run(
     keep_results: bool,
     log_model: bool | None,
     export_folds: Path | None,
+    force: bool,
     **recipe: Any,
 ) -> None:
     """Run a recipe file, or a shipped recipe by name.
@@ -53,11 +55,14 @@ def run(
     """
     from mvplatform.tracking.tracker import Tracker
 
+    if force and not export_folds:
+        raise click.UsageError("--force is for --export-folds. A result folder is never replaced.")
     if export_folds:
         from mvplatform.evaluation.export import export
         from mvplatform.recipe.recipe import compose
 
-        click.echo(f"Wrote {export(compose(**recipe), export_folds)} folds to {export_folds}.")
+        count = export(compose(**recipe), export_folds, force)
+        click.echo(f"Wrote {count} folds to {export_folds}.")
         return
     with closing(Tracker()) as tracker:
         with importing():

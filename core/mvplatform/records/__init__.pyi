@@ -1,12 +1,14 @@
 from .csv_text import as_text as as_text
 from .csv_text import rows_csv as rows_csv
-from .files import check_output as check_output
 from .files import locked as locked
-from .files import write_output as write_output
-from .folder import write_recipe as write_recipe
+from .files import write_json as write_json
+from .folder import recipe_inputs as recipe_inputs
+from .folder import recipe_text as recipe_text
 from .identity import differences as differences
 from .identity import flatten as flatten
 from .identity import identity_of as identity_of
+from .outputs import Writer as Writer
+from .outputs import is_report as is_report
 from .results import DataRecord as DataRecord
 from .results import RunRecord as RunRecord
 from .results import Spread as Spread

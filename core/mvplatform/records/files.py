@@ -3,19 +3,48 @@
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import pydantic
 
 from mvplatform.errors import UserError
 
 _PARTIAL = ".partial-"
 
 
+@dataclass
+class _Run:
+    key: str
+    identity: dict[str, Any]
+
+
+@dataclass
+class _Cell:
+    cell: dict[str, Any]
+    name: str
+    folder: str
+
+
+@dataclass
+class _Study:
+    format: int
+    name: str
+    cells: Annotated[list[_Cell], pydantic.Field(min_length=1)]
+
+
+_FORMS = {"run.json": _Run, "study.json": _Study}
+
+
 @contextmanager
-def locked(path: Path, marker: str) -> Iterator[None]:
-    """Hold a folder that is new, or that has this marker file, and clear its half-written files."""
+def locked(path: Path, marker: str, form: type | None = None) -> Iterator[None]:
+    """Hold a folder that is new, or that has this marker file, and clear its half-written files.
+
+    `form` is a dataclass of what the marker holds. A user's own file of that name does not fit it.
+    """
     import filelock
 
     if path.is_file():
@@ -25,6 +54,13 @@ def locked(path: Path, marker: str) -> Iterator[None]:
         raise UserError(
             f"{path} already holds other files, such as {min(foreign)}. Give --out a new folder."
         )
+    try:
+        if foreign:
+            pydantic.TypeAdapter(form or _FORMS[marker]).validate_json((path / marker).read_bytes())
+    except pydantic.ValidationError:
+        raise UserError(
+            f"{path / marker} was not written by mvp, or is damaged. Give --out a new folder."
+        ) from None
     path.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(path / ".lock", timeout=0)
     try:
@@ -52,24 +88,6 @@ def write(path: Path, content: bytes | Mapping[str, bytes]) -> None:
         partial.replace(path)
     finally:
         _remove(partial)
-
-
-def check_output(path: Path, inputs: Iterable[str | Path] = ()) -> None:
-    """Refuse a file name that would replace an input, or join a folder of tables."""
-    for source in (Path(name).resolve() for name in inputs):
-        if source.exists() and source in (path.resolve(), path.resolve().parent):
-            raise UserError(f"{path} would become part of the data {source}. Write it elsewhere.")
-    if path.is_dir():
-        raise UserError(f"{path} is a folder. Name a file.")
-
-
-def write_output(path: Path, content: bytes, inputs: Iterable[str | Path] = ()) -> None:
-    """Write a file that the user named, after `check_output`."""
-    check_output(path, inputs)
-    if path.exists() and not path.is_file():
-        path.write_bytes(content)  # A pipe or a device, such as /dev/stdout, cannot be replaced.
-    else:
-        write(path.resolve(), content)
 
 
 def write_json(path: Path, value: Any) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 
 from mvplatform.errors import UserError
 from mvplatform.recipe import yaml_text
-from mvplatform.recipe.document import map_paths
+from mvplatform.recipe.document import Document, map_paths, paths_named
 from mvplatform.records import identity
 from mvplatform.records.files import locked, write, write_json
 from mvplatform.records.stored import RUN_MARKER
@@ -19,7 +19,19 @@ from mvplatform.records.stored import RUN_MARKER
 _MAX_DIFFERENCES = 8
 
 
+def recipe_inputs(recipe: str | Document, values: dict[str, Any]) -> list[Path]:
+    """The recipe's own files, and the files and folders that its values name."""
+    document = recipe if isinstance(recipe, Document) else Document.read(recipe)
+    names = [layer.origin for layer in document.layers]
+    map_paths(values, names.append)
+    return [path for name in names for path in paths_named(str(Path(name).expanduser()))]
+
+
 def write_recipe(folder: Path, values: dict[str, Any]) -> None:
+    write(folder / "recipe.yaml", recipe_text(folder, values))
+
+
+def recipe_text(folder: Path, values: dict[str, Any]) -> bytes:
     """Files in the working folder are named relative to the recipe, so both can move together."""
 
     def relative(name: str) -> str:
@@ -29,7 +41,7 @@ def write_recipe(folder: Path, values: dict[str, Any]) -> None:
         together = path.is_relative_to(Path.cwd()) and folder.resolve().is_relative_to(Path.cwd())
         return os.path.relpath(path, folder.resolve()) if together else str(path)
 
-    write(folder / "recipe.yaml", yaml_text.dump(map_paths(values, relative)).encode())
+    return yaml_text.dump(map_paths(values, relative)).encode()
 
 
 class RunFolder:

@@ -1,12 +1,13 @@
 """The commands. Each imports its work only when it runs, so that `mvp --help` stays quick."""
 
+from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import click
 
-from mvplatform import UserError, device_option, recipe_options
+from mvplatform import UserError, device_option, force_option, recipe_options
 
 _FORMAT_OF_SUFFIX = {".md": "markdown", ".csv": "csv", ".tex": "latex"}
 _PICTURES = ("png", "pdf")
@@ -38,6 +39,7 @@ _validation_option = click.option(
 @click.option("--digits", type=click.IntRange(0, 12), default=3, show_default=True)
 @click.option("--out", type=Path, metavar="FILE", help="Write the tables here.")
 @click.option("--plot", type=Path, metavar="DIR", help="Also draw the scores, into this folder.")
+@force_option
 def compare(
     folders: tuple[Path, ...],
     experiments: tuple[str, ...],
@@ -49,13 +51,14 @@ def compare(
     digits: int,
     out: Path | None,
     plot: Path | None,
+    force: bool,
 ) -> None:
     """Compare runs: means, ranks, paired tests and time.
 
     FOLDERS are runs, studies or folders of them; the default is runs/. Results from different
     data, protocols or masks are never pooled.
     """
-    from mvplatform.records import write_output
+    from mvplatform.records import Writer
     from mvplatform_toolkit.compare.comparison import Comparison
     from mvplatform_toolkit.compare.formats import rendered
     from mvplatform_toolkit.compare.results import Results
@@ -67,7 +70,7 @@ def compare(
     form = form or _FORMAT_OF_SUFFIX.get(out.suffix.lower() if out else "", "terminal")
     text = rendered(report, form, pivot)
     if out:
-        write_output(out, click.unstyle(text).encode())
+        Writer("compare", _results_in(sources), force).write(out, click.unstyle(text).encode())
         click.echo(f"Wrote {out}", err=True)
     else:
         click.echo(text, nl=False)
@@ -76,8 +79,16 @@ def compare(
     if plot:
         from mvplatform_toolkit.figures import output
 
-        for path in output.save(output.of_scores(comparison, metrics), plot, _PICTURES):
+        for path in output.save(output.of_scores(comparison, metrics), plot, _PICTURES, force):
             click.echo(f"Wrote {path}", err=True)
+
+
+def _results_in(sources: Iterable[Path]) -> list[Path]:
+    """The files that a comparison may have read."""
+    from mvplatform.tracking import database, tracking_uri
+
+    records = (path for source in sources for path in [source, *source.rglob("*.json")])
+    return [path for path in [*records, database(tracking_uri())] if path and path.is_file()]
 
 
 @click.command()
@@ -95,6 +106,7 @@ def compare(
 )
 @click.option("--out", type=Path, metavar="DIR", help="[default: FOLDER/figures]")
 @click.option("--track/--no-track", default=True, help="Also log the figures to MLflow.")
+@force_option
 def plot(
     folder: Path,
     metrics: tuple[str, ...],
@@ -102,6 +114,7 @@ def plot(
     formats: tuple[str, ...],
     out: Path | None,
     track: bool,
+    force: bool,
 ) -> None:
     """Draw the figures that suit a run or a study.
 
@@ -117,7 +130,7 @@ def plot(
         click.echo(note, err=True)
     out = out or (folder if folder.is_dir() else folder.parent) / "figures"
     paths = []
-    for path in output.save(output.of_folder(comparison, metrics), out, formats):
+    for path in output.save(output.of_folder(comparison, metrics), out, formats, force):
         click.echo(path)
         paths.append(path)
     if not paths:
@@ -141,6 +154,7 @@ def plot(
 @click.option("--test/--no-test", default=True, help="Score the best on the test rows, at the end.")
 @device_option
 @click.option("--out", type=Path, metavar="DIR", help="[default: runs/RECIPE-tune-IDENTITY]")
+@force_option
 def tune(
     ranges: tuple[str, ...],
     trials: int,
@@ -148,6 +162,7 @@ def tune(
     test: bool,
     device: str,
     out: Path | None,
+    force: bool,
     **options: Any,
 ) -> None:
     """Search a model's settings on validation rows, and write the best recipe.
@@ -163,7 +178,7 @@ def tune(
     from mvplatform_toolkit.tune.search import Search
 
     search = Search.of(options, ranges, metric)
-    run_search(search, out or search.default_folder, trials, device, test)
+    run_search(search, out or search.default_folder, trials, device, test, force)
 
 
 @click.command()
@@ -193,14 +208,17 @@ def tune(
     help="Average over this many divisions into parts.",
 )
 @device_option
-def audit(recipe: str, data: str | None, changes: tuple[str, ...], **options: Any) -> None:
+@force_option
+def audit(
+    recipe: str, data: str | None, changes: tuple[str, ...], force: bool, **options: Any
+) -> None:
     """Rank the labels most likely to be wrong, and the unknown ones most likely to apply.
 
     Every row is scored by a model that was not fitted on it. No corruptor is applied.
     """
     from mvplatform import plan_for
+    from mvplatform.records import Writer, recipe_inputs
     from mvplatform_toolkit.audit.command import run_audit
 
-    run_audit(
-        plan_for(recipe, data=data, corruptors=False, set=[*changes, "folds=null"]), **options
-    )
+    plan = plan_for(recipe, data=data, corruptors=False, set=[*changes, "folds=null"])
+    run_audit(plan, Writer("audit", recipe_inputs(recipe, plan.recipe.dump()), force), **options)

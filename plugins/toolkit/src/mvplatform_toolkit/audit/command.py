@@ -7,13 +7,15 @@ from rich.console import Console
 from rich.progress import Progress
 
 from mvplatform import Plan, UserError, pick_device
-from mvplatform.records import check_output, rows_csv, write_output
+from mvplatform.records import Writer, rows_csv
 from mvplatform_toolkit.audit.held_out import held_out_scores
 from mvplatform_toolkit.audit.listing import COLUMNS, ranked
 from mvplatform_toolkit.audit.noise import beliefs
 
 
-def run_audit(plan: Plan, out: Path, top: int, parts: int, repeats: int, device: str) -> None:
+def run_audit(
+    plan: Plan, writer: Writer, out: Path, top: int, parts: int, repeats: int, device: str
+) -> None:
     labels = plan.inputs.data.labels
     if labels is None or not plan.task.supervised:
         cause = "the data has no labels" if labels is None else "this recipe's task is clustering"
@@ -25,8 +27,7 @@ def run_audit(plan: Plan, out: Path, top: int, parts: int, repeats: int, device:
         raise UserError(f"An audit needs labels or classes, and these targets are {labels.kind}.")
     if labels.kind == "classes" and len(labels.names) < 2:
         raise UserError("There is nothing to audit: the data has only one class.")
-    inputs = [path for path in [plan.recipe.views.dump().get("path")] if path]
-    check_output(out, inputs)
+    writer.check(out)
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         fits = bar.add_task("fits", total=1 + parts * repeats)
@@ -34,7 +35,7 @@ def run_audit(plan: Plan, out: Path, top: int, parts: int, repeats: int, device:
             plan, parts, repeats, pick_device(device), lambda: bar.advance(fits)
         )
     given, unknown = ranked(plan.data, beliefs(scores, labels), top)
-    write_output(out, rows_csv(COLUMNS, given + unknown), inputs)
+    writer.write(out, rows_csv(COLUMNS, given + unknown))
     for lines, kind, state in ((given, "given", "wrong"), (unknown, "unknown", "as suggested")):
         if lines:
             likely = sum(line[-1] > 0.5 for line in lines)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import matplotlib
 
-from mvplatform.records import write_output
+from mvplatform.records import Writer
 from mvplatform_toolkit.compare.comparison import Comparison
 from mvplatform_toolkit.compare.names import grouped
 from mvplatform_toolkit.figures import curves, diagnostics
@@ -36,11 +36,11 @@ def of_folder(comparison: Comparison, metrics: Sequence[str]) -> Drawn:
             yield f"{model}-{name}", figure
 
 
-def save(figures: Drawn, folder: Path, formats: Sequence[str]) -> Iterator[Path]:
+def save(figures: Drawn, folder: Path, formats: Sequence[str], force: bool) -> Iterator[Path]:
     with matplotlib.rc_context(STYLE):
         for name, figure in figures:
             for suffix in formats:
                 figure.savefig(content := io.BytesIO(), format=suffix)
                 path = folder / f"{re.sub(r'[^A-Za-z0-9_.-]+', '_', name)[:150]}.{suffix}"
-                write_output(path, content.getvalue())
+                Writer("plot", force=force).write(path, content.getvalue())
                 yield path

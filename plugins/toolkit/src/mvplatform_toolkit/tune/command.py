@@ -9,22 +9,29 @@ from mvplatform import records
 from mvplatform.data import caching, new_cache
 from mvplatform.tracking import log_files
 from mvplatform_toolkit.tune import space
-from mvplatform_toolkit.tune.search import MARKER, Attempt, Search
+from mvplatform_toolkit.tune.search import MARKER, Attempt, Saved, Search
 
 
-def run_search(search: Search, folder: Path, trials: int, device: str, test: bool) -> None:
+def run_search(
+    search: Search, folder: Path, trials: int, device: str, test: bool, force: bool
+) -> None:
     picked = mvplatform.pick_device(device)
-    with records.locked(folder, MARKER), caching(new_cache()):
+    inputs = records.recipe_inputs(search.options["recipe"], search.plan.recipe.dump())
+    writer = records.Writer("tune", inputs, force)
+    with records.locked(folder, MARKER, Saved), caching(new_cache()):
         search.resume(folder)
+        for name in ("trials.csv", "recipe.yaml"):
+            writer.check(folder / name)
         for key, values in search.space.items():
             click.echo(f"Searching {key}={space.spelt(values)}", err=True)
         if search.attempts:
             click.echo(f"Resuming after {len(search.attempts)} trials.", err=True)
         for attempt in search.extend(folder, trials, picked):
             click.echo(f"Trial {len(search.attempts) - 1}: {_outcome(search, attempt)}", err=True)
-        records.write_output(folder / "trials.csv", search.table())
+        writer.write(folder / "trials.csv", search.table())
         best = search.attempts[search.best]
-        records.write_recipe(folder, search.plan_of(best.settings).recipe.dump())
+        values = search.plan_of(best.settings).recipe.dump()
+        writer.write(folder / "recipe.yaml", records.recipe_text(folder, values))
         click.echo(f"Best of {len(search.attempts)}, trial {search.best}: {_outcome(search, best)}")
         click.echo(f"Best recipe: {folder / 'recipe.yaml'}")
         if test:

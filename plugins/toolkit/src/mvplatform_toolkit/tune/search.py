@@ -33,6 +33,14 @@ class Attempt:
 
 
 @dataclass
+class Saved:
+    """What `tune.json` holds."""
+
+    identity: dict[str, Any]
+    trials: list[Attempt]
+
+
+@dataclass
 class Search:
     """Trial 0 is the recipe as given, so the best is never worse than it on validation rows."""
 
@@ -113,8 +121,7 @@ class Search:
         """Try settings until there are `count` trials or no new ones, and save after each."""
         while len(self.attempts) < count and (settings := self._propose()) is not None:
             self.attempts.append(self._try(settings, device))
-            saved = {"identity": self.identity, "trials": list(map(asdict, self.attempts))}
-            records.write_output(folder / MARKER, json.dumps(saved, indent=1).encode())
+            records.write_json(folder / MARKER, asdict(Saved(self.identity, self.attempts)))
             yield self.attempts[-1]
 
     def _propose(self) -> dict[str, Any] | None:
