@@ -3,18 +3,21 @@
 import numpy as np
 import pytest
 import torch
-from scipy import linalg
+from scipy import linalg, sparse
 from scipy.spatial.distance import cdist
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import KernelCenterer, normalize
 
 from mvplatform_kernel.blend import Blend
 from mvplatform_kernel.kernel import Choice, Kernel
 from mvplatform_kernel.labels import Targets
+from mvplatform_kernel.rows import on_device
 from mvplatform_kernel.solvers import Exact, Landmark
 from mvplatform_kernel.spectral import neighbour_graph, shared_components, spectral_embedding
 
 RNG = np.random.default_rng(0)
 X, NEW, Y = RNG.normal(1, 1, (30, 5)), RNG.normal(1, 1, (7, 5)), RNG.normal(size=(30, 3))
+GROUPS = [np.arange(30), RNG.integers(14, size=30), RNG.permutation(list("a" * 22 + "bbbbbccd"))]
 
 
 def tensor(array):
@@ -25,49 +28,58 @@ def close(actual, expected):
     np.testing.assert_allclose(actual, expected, atol=1e-3)
 
 
-@pytest.mark.parametrize("scaling", ["standard", "cosine", "whitened"])
-def test_the_kernel_is_a_centred_gaussian_on_the_mapped_features(scaling):
-    u = np.vstack([X, NEW])
-    u = np.sign(u) * np.abs(u) ** 0.5
+@pytest.mark.parametrize("scaling", ["standard", "cosine", "tfidf", "whitened"])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_the_kernel_is_a_centred_gaussian_on_the_mapped_features(scaling, form):
+    x = np.vstack([X, NEW]).astype(np.float32)
+    x[np.abs(x) < 0.8] = 0
+    x[:, 0] += 1000 * (scaling == "standard")
+    u = np.sign(x) * np.abs(x.astype(float)) ** 0.5
+    u = TfidfTransformer().fit(u[:30]).transform(u).toarray() if scaling == "tfidf" else u
     u = normalize(u) if scaling == "cosine" else u
     u -= u[:30].mean(0)
     _, strengths, axes = np.linalg.svd(u[:30])
     z = {
         "standard": u / u[:30].std(0),
-        "cosine": normalize(u),
         "whitened": normalize(u @ axes.T / np.sqrt(strengths)),
-    }[scaling]
+    }.get(scaling, normalize(u))
     distances = cdist(z, z[:30], "sqeuclidean")
     plain = np.exp(-distances / (0.7 * distances[:30].mean()))
     expected = KernelCenterer().fit(plain[:30]).transform(plain)
 
     kernel = Kernel()
-    close(kernel.fit(tensor(X), Choice(0.5, scaling, 0.7)), expected[:30])
-    close(kernel(tensor(NEW)), expected[30:])
+    close(kernel.fit(on_device(form(x[:30]), "cpu"), Choice(0.5, scaling, 0.7)), expected[:30])
+    close(kernel(x[30:]), expected[30:])
+    close(kernel(sparse.csr_array(np.tile(x, (8, 1))))[-7:], expected[30:])
 
 
-def test_held_out_scores_equal_a_refit_without_each_row():
-    gram = Kernel().fit(tensor(X), Choice())
-    expected = []
-    for row in range(30):
-        rest = np.delete(np.arange(30), row)
-        among = gram.numpy()[np.ix_(rest, rest)]
-        centring = KernelCenterer().fit(among)
-        weights = np.linalg.solve(centring.transform(among) + 0.3 * np.eye(29), Y[rest])
-        expected.append(centring.transform(gram.numpy()[[row]][:, rest])[0] @ weights)
-    close(Exact(gram, 0.3).held_out(tensor(Y)), expected)
+@pytest.mark.parametrize("groups", GROUPS)
+def test_held_out_scores_equal_a_refit_without_each_group(groups):
+    gram = Kernel().fit(tensor(X), Choice()).numpy()
+    expected = np.zeros_like(Y)
+    for group in np.unique(groups):
+        own, rest = groups == group, groups != group
+        centring = KernelCenterer().fit(among := gram[rest][:, rest])
+        weights = np.linalg.solve(centring.transform(among) + 0.3 * np.eye(rest.sum()), Y[rest])
+        expected[own] = centring.transform(gram[own][:, rest]) @ weights
+    close(Exact(tensor(gram), 0.3, groups).held_out(tensor(Y)), expected)
 
 
-def test_landmarks_give_ridge_regression_on_the_nystrom_kernel():
+@pytest.mark.parametrize("groups", GROUPS)
+def test_landmarks_give_ridge_regression_on_the_nystrom_kernel(groups):
     kernel = Kernel()
     gram, cross = kernel.fit(tensor(X[:10]), Choice()), kernel(tensor(X))
     c = cross.double().numpy()
     nystrom = c @ np.linalg.pinv(gram.double().numpy(), 1e-5) @ c.T
-    inverse = np.linalg.inv(nystrom + 0.3 * np.eye(30))
 
-    solver = Landmark(gram, cross.split(8), 0.3)
-    close(cross @ solver.coefficients(tensor(Y)), nystrom @ inverse @ Y)
-    close(solver.held_out(tensor(Y)), Y - inverse @ Y / inverse.diagonal()[:, None])
+    def refit(rest):
+        among = nystrom[rest][:, rest] + 0.3 * np.eye(rest.sum())
+        return nystrom[:, rest] @ np.linalg.solve(among, Y[rest])
+
+    solver = Landmark(gram, cross.split(8), 30, 0.3, groups)
+    close(cross @ solver.coefficients(tensor(Y)), refit(np.ones(30, bool)))
+    expected = [refit(groups != group)[row] for row, group in enumerate(groups)]
+    close(solver.held_out(tensor(Y)), expected)
 
 
 def test_completion_reaches_each_labels_own_solve_over_its_known_rows():
@@ -113,6 +125,6 @@ def test_the_spectral_embedding_spans_the_leading_eigenvectors_and_skips_absent_
     graph = links + links.T
     expected = np.linalg.eigh(graph / np.sqrt(np.outer(graph.sum(1), graph.sum(1))))[1][:, -3:]
 
-    found = spectral_embedding(neighbour_graph(tensor(np.vstack([points, np.zeros(5)])), 4), 3)
+    found = spectral_embedding(neighbour_graph(tensor(np.vstack([points, np.zeros(5)])), 4), 31, 3)
     close(found[:30] @ found[:30].T, normalize(expected) @ normalize(expected).T)
     assert not found[30].any()

@@ -66,6 +66,21 @@ def test_wide_sparse_counts_keep_their_frequent_columns(task):
     assert "a: kept the 100 most frequent of 1,000,000 columns" in trial.record["notes"]
 
 
+def test_a_view_of_mostly_zeros_is_saved_sparse_however_it_was_stored():
+    rng = np.random.default_rng(0)
+    classes = np.arange(120) % 3
+    rates = 0.005 + 0.03 * (np.arange(2000) % 3 == classes[:, None])
+    counts = rng.poisson(rates).astype(np.float32)
+    settings = {"model.search.scaling": ["tfidf"]}
+    for form in (np.asarray, sparse.csr_array):
+        model = mvplatform.MultiViewClassifier(settings=settings)
+        saved = model.fit([form(counts[:90])], classes[:90]).model_
+        assert model.score([form(counts[90:])], classes[90:]) > 0.9
+        assert sum(map(len, saved.files().values())) < counts[:90].nbytes / 3
+        new = toy_data("classification", 30, (2000,), missing=0)
+        np.testing.assert_allclose(saved.reloaded().predict(new), saved.pipeline.predict(new))
+
+
 @pytest.mark.parametrize("task", TASKS)
 def test_twenty_rows_are_enough(task):
     assert score(fit(task, toy_data(task, 20, outputs=2))) > 0.8

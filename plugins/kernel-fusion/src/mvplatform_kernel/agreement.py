@@ -5,8 +5,11 @@ import torch
 from torch import Tensor
 
 from mvplatform import Context, Dataset, View
-from mvplatform_kernel.kernel import Choice, Geometry, dense
+from mvplatform_kernel.geometry import Geometry
+from mvplatform_kernel.kernel import Choice
+from mvplatform_kernel.rows import on_device
 from mvplatform_kernel.search import Search
+from mvplatform_kernel.solvers import groups_of
 
 SKETCH_DIMS = 64
 CHANCE = 3.0
@@ -25,7 +28,8 @@ def agreeing(data: Dataset, search: Search, context: Context) -> list[tuple[Choi
         paired = np.flatnonzero(data.present[view.rows].sum(1) > 1)
         if len(paired) > CHANCE:
             others = torch.cat(sketches[:number] + sketches[number + 1 :], 1)[view.rows[paired]]
-            choice, explained = search.best(view.values[paired], others, context.rng("search"))
+            groups, rng = groups_of(data.groups, view.rows[paired]), context.rng("search")
+            choice, explained = search.best(view.values[paired], others, groups, rng)
             if explained > CHANCE / min(len(paired), search.rows):
                 found[number] = choice, explained
     floor = MIN_SHARE_OF_BEST * max((explained for _, explained in found.values()), default=0)
@@ -44,6 +48,7 @@ def padded(points: Tensor, view: View, rows: int) -> Tensor:
 
 
 def _sketch(view: View, rows: int, device: torch.device) -> Tensor:
-    x = dense(view.values, np.arange(len(view.rows)), device)
-    points = Geometry().fit(x, 0.5, "whitened")(x)[:, :SKETCH_DIMS]
+    whitened = Geometry().fit(on_device(view.values, device), 0.5, "whitened")
+    assert isinstance(whitened, Tensor)
+    points = whitened[:, :SKETCH_DIMS]
     return padded(points - points.mean(0), view, rows)

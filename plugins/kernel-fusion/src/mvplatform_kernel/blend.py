@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from mvplatform import Part
-from mvplatform_kernel.kernel import TINY
+from mvplatform_kernel.geometry import TINY
 
 LOGIT_MARGIN = 0.05
 

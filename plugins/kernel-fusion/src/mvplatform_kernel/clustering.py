@@ -1,19 +1,21 @@
 """The model for clustering."""
 
-from functools import reduce
-
 import numpy as np
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional
 
-from mvplatform import Context, Dataset, View
+from mvplatform import Context, Dataset, View, default
 from mvplatform.nn import kmeans
 from mvplatform_kernel.agreement import agreeing, padded
 from mvplatform_kernel.fusion import Fusion, key, recalled, with_every_view
-from mvplatform_kernel.kernel import Choice, Kernel, dense
+from mvplatform_kernel.kernel import Choice, Kernel
+from mvplatform_kernel.rows import on_device
+from mvplatform_kernel.search import Search
+from mvplatform_kernel.solvers import groups_of
 from mvplatform_kernel.spectral import (
+    graph_sum,
     neighbour_graph,
     principal_components,
     shared_components,
@@ -41,6 +43,7 @@ class KernelClustering(Fusion):
     tasks = ("clustering",)
 
     class Settings(Fusion.Settings):
+        search: Search = default({"rows": 500}, "The candidates for each view's kernel.")
         neighbours: PositiveInt = Field(
             10, description="A row's links within a view. It has twice as many across views."
         )
@@ -93,18 +96,23 @@ class KernelClustering(Fusion):
         dims = min(max(VIEW_DIMS, 2 * clusters), ALL_VIEWS_DIMS // len(views))
         components = []
         for view in views:
-            x = dense(view.values, np.arange(len(view.rows)), self.device)
-            gram = Kernel().fit(x, self._choice(view))
+            gram = Kernel().fit(on_device(view.values, self.device), self._choice(view))
             components.append(padded(principal_components(gram, dims), view, rows))
-        graphs = [reduce(torch.add, (neighbour_graph(points, neighbours) for points in components))]
+        graphs = [graph_sum([neighbour_graph(points, neighbours) for points in components])]
         for shrinkage in shrinkages:
             correlates = shared_components(components, shrinkage, 4 * clusters)
             graphs.append(neighbour_graph(correlates, 2 * neighbours))
-        return torch.cat([spectral_embedding(graph, clusters) for graph in graphs], 1)
+        return torch.cat([spectral_embedding(graph, rows, clusters) for graph in graphs], 1)
 
     def _refine(self, data: Dataset, clusters: Tensor, embedding: Tensor) -> None:
         solvers = [
-            ridge.solver(view.values, self._choice(view), np.arange(len(view.rows)), self.device)
+            ridge.solver(
+                view.values,
+                self._choice(view),
+                np.arange(len(view.rows)),
+                groups_of(data.groups, view.rows),
+                self.device,
+            )
             for ridge, view in zip(self.ridges, data.views, strict=True)
         ]
         pairs = list(zip(solvers, data.views, strict=True))

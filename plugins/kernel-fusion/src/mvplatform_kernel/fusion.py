@@ -1,6 +1,7 @@
 """What both models share: a ridge for each view, blended over the views that a row has."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from mvplatform import Dataset, Model, Shape, Spec, Transform, View, default
 from mvplatform_kernel.blend import Blend
 from mvplatform_kernel.kernel import Choice
 from mvplatform_kernel.ridge import Ridge
+from mvplatform_kernel.rows import compact
 from mvplatform_kernel.search import Search
 
 
@@ -54,7 +56,8 @@ class Fusion(Model):
 def with_every_view(data: Dataset, rows: np.ndarray) -> Dataset:
     """These rows, and one more for each view that none of them has, so that it has a kernel."""
     lacking = ~data.present[rows].any(0)
-    return data.take(np.union1d(rows, data.present.argmax(0)[lacking]))
+    data = data.take(np.union1d(rows, data.present.argmax(0)[lacking]))
+    return replace(data, views=tuple(replace(x, values=compact(x.values)) for x in data.views))
 
 
 def key(view: View) -> str:

@@ -11,7 +11,7 @@ from mvplatform import Context, Dataset, Shape
 from mvplatform_kernel.blend import Blend, Calibration
 from mvplatform_kernel.fusion import Fusion, key, recalled, with_every_view
 from mvplatform_kernel.ridge import Ridge
-from mvplatform_kernel.solvers import Exact, Landmark
+from mvplatform_kernel.solvers import Exact, Groups, Landmark, groups_of
 
 SECOND_STAGE = "second stage"
 
@@ -23,9 +23,12 @@ class Targets(NamedTuple):
     known: Tensor
     share: Tensor
     """(labels,): the share of rows in which each label is known."""
+    groups: Groups = None
 
     def take(self, rows: np.ndarray) -> "Targets":
-        return Targets(self.values[rows], self.known[rows], self.share)
+        return Targets(
+            self.values[rows], self.known[rows], self.share, groups_of(self.groups, rows)
+        )
 
     def completed(self, solver: Exact | Landmark, steps: int) -> Tensor:
         """Targets whose fit is each label's own ridge regression on the rows that know it.
@@ -77,7 +80,7 @@ class KernelLabels(Fusion):
         self.keep(frequencies=labels.sum(0) / known.sum(0).clamp(min=1))
         # The floor keeps a label that is hardly ever known from drowning the others.
         share = known.mean(0).clamp(min=known.mean() / 2)
-        targets = Targets((labels - self.frequencies) * known / share, known, share)
+        targets = Targets((labels - self.frequencies) * known / share, known, share, train.groups)
 
         held_out = [
             self._regress(ridge, key(view), view.values, targets.take(view.rows), context)
@@ -125,13 +128,14 @@ class KernelLabels(Fusion):
         if context.chosen:
             choice = recalled(context.chosen[name])
         else:
-            choice, _ = settings.search.best(values, targets.values, context.rng("search"))
+            rng = context.rng("search")
+            choice, _ = settings.search.best(values, targets.values, targets.groups, rng)
         self.chosen[name] = choice._asdict()
         landmarks = np.arange(len(targets.values))
         if len(landmarks) > settings.exact_rows:
             shuffled = context.rng("landmarks").permutation(landmarks)
             landmarks = np.sort(shuffled[: settings.landmarks])
-        solver = ridge.solver(values, choice, landmarks, self.device)
+        solver = ridge.solver(values, choice, landmarks, targets.groups, self.device)
         completed = targets.completed(solver, settings.completion_steps)
         ridge.keep(coefficients=solver.coefficients(completed))
         # Completed targets carry a row's labels to its neighbours, so they would not hold it out.

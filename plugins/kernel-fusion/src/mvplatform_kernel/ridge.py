@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 
 from mvplatform import Part
-from mvplatform_kernel.kernel import Choice, Kernel, dense
-from mvplatform_kernel.solvers import Exact, Landmark
+from mvplatform_kernel.kernel import Choice, Kernel
+from mvplatform_kernel.rows import on_device
+from mvplatform_kernel.solvers import Exact, Groups, Landmark
 
 BLOCK_ROWS = 2048
 
@@ -24,18 +25,23 @@ class Ridge(Part):
         self.kernel = Kernel()
 
     def solver(
-        self, values: Any, choice: Choice, landmarks: np.ndarray, device: torch.device
+        self,
+        values: Any,
+        choice: Choice,
+        landmarks: np.ndarray,
+        groups: Groups,
+        device: torch.device,
     ) -> Exact | Landmark:
         """Fit the kernel on the landmarks, which are ascending row numbers, and factorise it."""
-        gram = self.kernel.fit(dense(values, landmarks, device), choice)
+        gram = self.kernel.fit(on_device(values[landmarks], device), choice)
         if len(landmarks) == values.shape[0]:
-            return Exact(gram, choice.ridge)
-        return Landmark(gram, self._blocks(values), choice.ridge)
+            return Exact(gram, choice.ridge, groups)
+        return Landmark(gram, self._blocks(values), values.shape[0], choice.ridge, groups)
 
     def forward(self, values: Any) -> Tensor:
-        return torch.cat([block @ self.coefficients for block in self._blocks(values)])
+        scores = [block @ self.coefficients for block in self._blocks(values)]
+        return torch.cat([self.coefficients[:0], *scores])
 
     def _blocks(self, values: Any) -> Iterator[Tensor]:
-        rows = np.arange(values.shape[0])
-        for block in np.split(rows, rows[BLOCK_ROWS::BLOCK_ROWS]):
-            yield self.kernel(dense(values, block, self.kernel.landmarks.device))
+        for start in range(0, values.shape[0], BLOCK_ROWS):
+            yield self.kernel(values[start : start + BLOCK_ROWS])

@@ -5,21 +5,17 @@ from typing import Annotated, Any, get_args
 
 import numpy as np
 from pydantic import Field
+from scipy import sparse
 from torch import Tensor
 
 from mvplatform import Settings
-from mvplatform_kernel.kernel import (
-    TINY,
-    Choice,
-    Geometry,
-    Scaling,
-    dense,
-    gaussian,
-    squared_distances,
-)
-from mvplatform_kernel.solvers import Exact
+from mvplatform_kernel.geometry import TINY, Geometry, Scaling, squared_distances
+from mvplatform_kernel.kernel import Choice, gaussian
+from mvplatform_kernel.rows import filled_share, on_device
+from mvplatform_kernel.solvers import Exact, Groups, groups_of
 
 SWEEPS = 2
+ORDERED = ("ridge", "bandwidth")
 
 
 class Search(Settings):
@@ -46,8 +42,7 @@ class Search(Settings):
 
     def start(self, values: Any) -> Choice:
         """The usual choice for such features, as far as the candidates allow it."""
-        mostly_zero = 2 * (values != 0).sum() < np.prod(values.shape)
-        usual = Choice(0.5, "cosine") if mostly_zero else Choice()
+        usual = Choice(0.5, "tfidf") if _mostly_zero(values) else Choice()
         barred = {
             name: allowed[0]
             for name, allowed in self.candidates().items()
@@ -55,29 +50,52 @@ class Search(Settings):
         }
         return usual._replace(**barred)
 
-    def best(self, values: Any, targets: Tensor, rng: np.random.Generator) -> tuple[Choice, float]:
+    def best(
+        self, values: Any, targets: Tensor, groups: Groups, rng: np.random.Generator
+    ) -> tuple[Choice, float]:
         """The choice that best predicts the targets, and the variance that it explains.
 
-        Each setting in turn takes its best candidate, while the others stay.
+        Each setting in turn takes its best candidate, while the others stay. The ridge and the
+        bandwidth move from one candidate to the next for as long as the error falls.
         """
         rows = rng.permutation(len(targets))[: self.rows]
-        x, targets = dense(values, rows, targets.device), targets[rows]
+        values, targets, groups = values[rows], targets[rows], groups_of(groups, rows)
+        choice, candidates = self.start(values), self.candidates()
+        if not _mostly_zero(values) and "cosine" in self.scaling:
+            candidates["scaling"] = [one for one in self.scaling if one != "tfidf"]
+        if sparse.issparse(values) and values.nnz:
+            values = values[:, np.unique(values.indices)]
+        x = on_device(values, targets.device)
         targets = targets - targets.mean(0)
 
         @cache
         def distances(power: float, scaling: Scaling) -> Tensor:
-            points = Geometry().fit(x, power, scaling)(x)
+            points = Geometry().fit(x, power, scaling)
             return squared_distances(points, points).fill_diagonal_(0)
 
         @cache
         def error(choice: Choice) -> float:
             between = distances(choice.power, choice.scaling)
             gram = gaussian(between, choice.bandwidth * between.mean())
-            held_out = Exact(gram - gram.mean(0), choice.ridge).held_out(targets)
+            held_out = Exact(gram - gram.mean(0), choice.ridge, groups).held_out(targets)
             return float((held_out - targets).square().sum())
 
-        choice = self.start(x)
-        for name, allowed in SWEEPS * list(self.candidates().items()):
-            choice = min([choice, *(choice._replace(**{name: one}) for one in allowed)], key=error)
+        for name, allowed in SWEEPS * list(candidates.items()):
+            previous = None
+            while choice != previous:
+                near = _beside(getattr(choice, name), allowed) if name in ORDERED else allowed
+                tried = [choice, *(choice._replace(**{name: one}) for one in near)]
+                previous, choice = choice, min(tried, key=error)
         total = float(targets.square().sum())
         return choice, (total - error(choice)) / max(total, TINY)
+
+
+def _mostly_zero(values: Any) -> bool:
+    return filled_share(values) < 0.5
+
+
+def _beside(value: float, allowed: list[float]) -> list[float]:
+    """The next smaller and the next larger candidate."""
+    ordered = sorted(set(allowed))
+    at = ordered.index(value)
+    return ordered[max(0, at - 1) : at + 2]

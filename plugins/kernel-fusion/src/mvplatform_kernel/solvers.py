@@ -1,35 +1,67 @@
-"""Kernel ridge regression, factorised once for any (n, c) targets T."""
+"""Kernel ridge regression, factorised once for any (n, c) targets T.
 
-from collections.abc import Iterable
+Rows with the same value in `groups` are held out together. Without groups, each row is its own.
+"""
 
+from collections.abc import Iterable, Iterator
+
+import numpy as np
 import torch
 from torch import Tensor
 
+Groups = np.ndarray | None
+MAX_BATCH_ROWS = 4096
+
+
+def groups_of(groups: Groups, rows: np.ndarray) -> Groups:
+    return None if groups is None else groups[rows]
+
+
+def _batches(groups: Groups, device: torch.device) -> Iterator[Tensor]:
+    """The row numbers of all groups of several rows, in (groups, size) batches."""
+    if groups is None:
+        return
+    _, numbers, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    order = np.argsort(numbers, kind="stable")
+    for size in np.unique(sizes[sizes > 1]).tolist():
+        members = order[sizes[numbers[order]] == size].reshape(-1, size)
+        yield from torch.as_tensor(members, device=device).split(max(1, MAX_BATCH_ROWS // size))
+
 
 class Exact:
-    """A = (K + ridge I)^-1 (T - mean T) for a centred (n, n) kernel matrix K, in n^3 time."""
+    """A = (K + ridge I)^-1 (T - intercept) for an (n, n) kernel matrix K, in n^3 time."""
 
-    def __init__(self, gram: Tensor, ridge: float) -> None:
+    def __init__(self, gram: Tensor, ridge: float, groups: Groups = None) -> None:
         shifted = gram.diagonal_scatter(gram.diagonal() + ridge)
         inverse = torch.cholesky_inverse(torch.linalg.cholesky(shifted))
         # Without the constant direction, the mean is refitted whenever a row is held out.
         # Otherwise centred targets would give that row's own target away.
-        self.inverse = inverse.sub_(1 / (ridge * len(gram)))
-        self.ridge = ridge
+        sums = inverse.sum(1)
+        self.inverse = inverse.addr_(sums, -sums / sums.sum())
+        self.ridge, self.batches = ridge, list(_batches(groups, gram.device))
 
     def coefficients(self, targets: Tensor) -> Tensor:
-        return self.inverse @ (targets - targets.mean(0))
+        # The inverse is symmetric, and with few targets this order is several times faster.
+        return ((targets - targets.mean(0)).T.contiguous() @ self.inverse).T.contiguous()
 
     def fitted(self, targets: Tensor) -> Tensor:
         return targets - targets.mean(0) - self.ridge * self.coefficients(targets)
 
     def held_out(self, targets: Tensor) -> Tensor:
-        """How far a fit on the other rows puts each row from their mean."""
-        count = len(targets)
-        if count == 1:
+        """How far a fit on the other groups puts each row from their mean.
+
+        A group's residuals are its block of the inverse, solved against its coefficients.
+        """
+        count, centred = len(targets), targets - targets.mean(0)
+        if count == 1 or any(rows.shape[1] == count for rows in self.batches):
             return torch.zeros_like(targets)
-        residuals = self.coefficients(targets) / self.inverse.diagonal()[:, None]
-        return (targets - targets.mean(0)) * (count / (count - 1)) - residuals
+        coefficients = self.coefficients(targets)
+        scores = centred * (count / (count - 1)) - coefficients / self.inverse.diagonal()[:, None]
+        for rows in self.batches:
+            blocks = self.inverse[rows[:, :, None], rows[:, None]]
+            shift = centred[rows].sum(1, keepdim=True) / (count - rows.shape[1])
+            scores[rows] = centred[rows] + shift - torch.linalg.solve(blocks, coefficients[rows])
+        return scores
 
 
 class Landmark:
@@ -39,30 +71,50 @@ class Landmark:
     them, which arrives in blocks of rows.
     """
 
-    def __init__(self, gram: Tensor, blocks: Iterable[Tensor], ridge: float) -> None:
+    def __init__(
+        self, gram: Tensor, blocks: Iterable[Tensor], rows: int, ridge: float, groups: Groups = None
+    ) -> None:
         values, vectors = torch.linalg.eigh(gram)
         kept = values > 1e-5 * values[-1].clamp(min=1)
         to_features = vectors[:, kept] * values[kept].rsqrt()
-        self.blocks = [block @ to_features for block in blocks]
-        identity = torch.eye(to_features.shape[1], dtype=torch.float64, device=gram.device)
-        scatter = sum(((block.T @ block).double() for block in self.blocks), ridge * identity)
+        self.basis = gram.new_empty(rows, to_features.shape[1])
+        scatter = ridge * torch.eye(to_features.shape[1], dtype=torch.float64, device=gram.device)
+        start = 0
+        for block in blocks:
+            self.basis[start : start + len(block)] = features = block @ to_features
+            scatter += features.T @ features
+            start += len(block)
         root = torch.linalg.cholesky(scatter, upper=True).float()
-        # From here on the blocks stack to Q, where Q Q' maps targets to fitted values.
-        for block in self.blocks:
-            block.copy_(torch.linalg.solve_triangular(root, block, upper=True, left=False))
+        # From here on the basis is Q, where Q Q' maps targets to fitted values.
+        for part in self.basis.split(MAX_BATCH_ROWS):
+            part.copy_(torch.linalg.solve_triangular(root, part, upper=True, left=False))
         self.to_landmarks = torch.linalg.solve_triangular(root, to_features, upper=True, left=False)
+        self.batches = list(_batches(groups, gram.device))
 
     def coefficients(self, targets: Tensor) -> Tensor:
-        return self.to_landmarks @ self._project(targets)
+        return self.to_landmarks @ (self.basis.T @ targets)
 
     def fitted(self, targets: Tensor) -> Tensor:
-        projected = self._project(targets)
-        return torch.cat([block @ projected for block in self.blocks])
+        return self.basis @ (self.basis.T @ targets)
 
     def held_out(self, targets: Tensor) -> Tensor:
-        leverage = torch.cat([block.square().sum(1, keepdim=True) for block in self.blocks])
-        return (self.fitted(targets) - leverage * targets) / (1 - leverage)
+        """For a group's rows Q_g of the basis: (I - Q_g Q_g')^-1 Q_g (Q'T - Q_g' T_g)."""
+        projected = self.basis.T @ targets
+        leverage = self.basis.norm(dim=1, keepdim=True).square()
+        scores = (self.basis @ projected - leverage * targets) / (1 - leverage)
+        for rows in self.batches:
+            own = self.basis[rows]
+            if rows.shape[1] == len(targets):
+                scores[rows] = 0
+            elif rows.shape[1] <= own.shape[2]:
+                hat = own @ own.mT
+                scores[rows] = _through_complement(hat, own @ projected - hat @ targets[rows])
+            else:  # The same, through the smaller matrix.
+                others = projected - own.mT @ targets[rows]
+                scores[rows] = own @ _through_complement(own.mT @ own, others)
+        return scores
 
-    def _project(self, targets: Tensor) -> Tensor:
-        parts = zip(self.blocks, targets.split([len(block) for block in self.blocks]), strict=True)
-        return torch.stack([block.T @ part for block, part in parts]).sum(0)
+
+def _through_complement(matrices: Tensor, right: Tensor) -> Tensor:
+    identity = torch.eye(matrices.shape[1], device=matrices.device)
+    return torch.linalg.solve(identity - matrices, right)

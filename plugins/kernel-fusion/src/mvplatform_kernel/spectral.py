@@ -1,15 +1,25 @@
 """Embeddings in which clusters stand apart: from what views share, and from neighbour graphs."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from mvplatform.nn import nearest
-from mvplatform_kernel.kernel import TINY
+from mvplatform_kernel.geometry import TINY
+from mvplatform_kernel.rows import SparseRows
 
-POWER_ITERATIONS = 40
+WALK_STEPS = 80
+STEPS_PER_QR = 8
+
+
+class Links(NamedTuple):
+    """A graph as its (2, links) ends and their weights. A link may occur several times."""
+
+    ends: Tensor
+    weights: Tensor
 
 
 def principal_components(gram: Tensor, dims: int) -> Tensor:
@@ -36,31 +46,34 @@ def shared_components(views: Sequence[Tensor], shrinkage: float, dims: int) -> T
     return joined @ (vectors[:, -dims:] * values[-dims:].clamp(min=0).sqrt())
 
 
-def neighbour_graph(points: Tensor, neighbours: int) -> Tensor:
-    """Sparse (n, n): A + A', where A holds each row's positive cosines with its nearest rows.
+def neighbour_graph(points: Tensor, neighbours: int) -> Links:
+    """A + A', where A holds each row's positive cosines with its nearest rows.
 
     Rows of zeros, which lack the view, are left out.
     """
     rows = points.any(1).nonzero()[:, 0]
     cosines, found = nearest(functional.normalize(points[rows]), neighbours)
-    edges = torch.stack([rows.repeat_interleave(found.shape[1]), rows[found.flatten()]])
-    links = _sparse(edges, cosines.flatten().clamp(min=0), len(points))
-    return links + links.T
+    ends = torch.stack([rows.repeat_interleave(found.shape[1]), rows[found.flatten()]])
+    return Links(torch.cat([ends, ends.flip(0)], 1), cosines.flatten().clamp(min=0).repeat(2))
 
 
-def spectral_embedding(graph: Tensor, dims: int) -> Tensor:
+def graph_sum(graphs: Sequence[Links]) -> Links:
+    return Links(*(torch.cat(parts, -1) for parts in zip(*graphs, strict=True)))
+
+
+def spectral_embedding(graph: Links, rows: int, dims: int) -> Tensor:
     """(n, dims): the leading eigenvectors of D^-1/2 graph D^-1/2, with linked rows of length 1."""
-    rows, graph = len(graph), graph.coalesce()
-    degrees = graph @ torch.ones(rows, 1, device=graph.device)
-    scale = degrees[:, 0].clamp(min=TINY).rsqrt()
-    walk = _sparse(graph.indices(), graph.values() * scale[graph.indices()].prod(0), rows)
-    # Adding the identity makes the leading eigenvectors the leading singular vectors. A block
-    # method finds them all even where the graph falls apart, and eigenvalues repeat.
-    loops = torch.arange(rows, device=graph.device).expand(2, -1)
-    shifted = (walk + _sparse(loops, torch.ones_like(scale), rows)).coalesce()
-    vectors = torch.svd_lowrank(shifted, min(2 * dims + 10, rows), POWER_ITERATIONS)[0]
-    return functional.normalize(vectors[:, :dims]) * (degrees > 0)
+    links = SparseRows.of(*graph.ends, graph.weights, (rows, rows))
+    degrees = links @ graph.weights.new_ones(rows, 1)
+    scale = torch.where(degrees > 0, degrees.rsqrt(), 0)
 
+    def walk(x: Tensor) -> Tensor:
+        """Adding the identity makes the leading eigenvalues the largest in size."""
+        return x + scale * (links @ (scale * x))
 
-def _sparse(edges: Tensor, weights: Tensor, rows: int) -> Tensor:
-    return torch.sparse_coo_tensor(edges, weights, (rows, rows), check_invariants=False)
+    # A block method finds them all even where the graph falls apart, and eigenvalues repeat.
+    basis = torch.randn(rows, min(2 * dims + 10, rows), device=degrees.device)
+    for step in range(1, WALK_STEPS + 1):
+        basis = walk(basis) if step % STEPS_PER_QR else torch.linalg.qr(walk(basis))[0]
+    vectors = basis @ torch.linalg.eigh(basis.T @ walk(basis))[1].flip(1)[:, :dims]
+    return functional.normalize(vectors) * (degrees > 0)
