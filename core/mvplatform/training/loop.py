@@ -16,13 +16,11 @@ from mvplatform.components.part import Outputs, Part, Targets
 from mvplatform.components.stage import Stage, Training
 from mvplatform.data.dataset import Dataset
 from mvplatform.errors import RunError, UserError
-from mvplatform.training.devices import release_freed_memory
+from mvplatform.training.memory import reusing_freed_memory
 from mvplatform.training.stages import Optimizer, plan_stages
 
 if TYPE_CHECKING:
     from mvplatform.training.gradient import GradientModel
-
-_LARGE_ROWS = 10_000
 
 
 class Loop:
@@ -55,7 +53,8 @@ class Loop:
 
     def run(self) -> None:
         self._call("prepare")
-        epoch, state = self._train()
+        with reusing_freed_memory():
+            epoch, state = self._train()
         if state:
             self.model.load_state_dict(state)
             self._outputs = None
@@ -153,8 +152,6 @@ class Loop:
         return score(self.model.scores(logits), context.validation.labels)
 
     def _call(self, method: str, *arguments: Any) -> None:
-        if len(self.data) >= _LARGE_ROWS and self.context.device.type == "cpu":
-            release_freed_memory()
         with torch.no_grad():
             for part in list(self.model.parts()):
                 getattr(part, method)(*arguments, self)

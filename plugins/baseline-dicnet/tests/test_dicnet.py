@@ -1,12 +1,8 @@
-import copy
-
 import numpy as np
 import pytest
 import torch
-from torch import nn
 
 from mvplatform import Batch, Dataset, Labels, Model, Shape, UserError, View, resolve, run
-from mvplatform_dicnet.wide import WideLinear, reuse_gradient_memory
 
 SHAPE = Shape("multilabel", (10, 5), 3)
 SMALL = {"use": "dicnet", "widths": [16], "train": {"epochs": 2, "batch_size": 512}}
@@ -96,25 +92,6 @@ def test_a_transductive_run_learns_from_held_out_features():
 def test_the_yeast_recipe_beats_the_label_frequencies():
     result = run("dicnet_yeast", seeds=[0], set={"model.train.epochs": 10}, device="cpu")
     assert result.metrics["ap"]["mean"] > result.summary["prior"]["ap"]["mean"] + 0.02
-
-
-def test_wide_layers_give_plain_gradients_in_the_same_memory():
-    plain = nn.Sequential(nn.Linear(800, 800), nn.ReLU(), nn.Linear(800, 800))
-    wide = copy.deepcopy(plain)
-    reuse_gradient_memory(wide)
-    assert isinstance(wide[0], WideLinear)
-    assert list(wide.state_dict()) == list(plain.state_dict())
-    gradients = []
-    for sizes in ([4], [3, 2], [0]):
-        inputs = [torch.randn(rows, 800) for rows in sizes]
-        for model in (plain, wide):
-            model.zero_grad()
-            for x in inputs:
-                model(x).square().sum().backward()
-        for ours, theirs in zip(wide.parameters(), plain.parameters(), strict=True):
-            torch.testing.assert_close(ours.grad, theirs.grad)
-        gradients.append(wide[0].weight.grad)
-    assert len({gradient.data_ptr() for gradient in gradients}) == 1
 
 
 def test_views_too_wide_for_it_are_refused_before_any_memory_is_taken():

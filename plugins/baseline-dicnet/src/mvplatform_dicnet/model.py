@@ -20,7 +20,6 @@ from mvplatform import (
     default,
 )
 from mvplatform.nn import BatchNorm, Dropout, LabelHead, PerView, mlp
-from mvplatform_dicnet.wide import reuse_gradient_memory
 
 MAX_ENCODER_WEIGHTS = 500_000_000
 
@@ -89,8 +88,6 @@ class DICNet(GradientModel):
         if settings.init == "xavier":
             for layers in (self.encoders, self.decoders, self.head):
                 layers.apply(_xavier)
-        reuse_gradient_memory(self.encoders)
-        reuse_gradient_memory(self.decoders)
 
     def forward(self, batch: Batch) -> Outputs:
         codes = self.encoders(batch.views)
