@@ -6,6 +6,7 @@ from typing import Any
 from torch import Tensor
 
 from mvplatform.components.base import Component
+from mvplatform.components.batch import Batch
 from mvplatform.components.part import Part, Shape
 
 
@@ -24,3 +25,7 @@ class Fuser(Component, Part, ABC):
 
         An embedding of weight 0 has no effect, and a row whose weights are all 0 stays finite.
         """
+
+    def fuse_observed(self, per_view: list[Tensor], batch: Batch) -> Tensor:
+        """The same from each view's (observed, h) embeddings. It may skip the (B, s, h) tensor."""
+        return self(batch.spread(per_view), batch.present)

@@ -9,7 +9,7 @@ from scipy import sparse
 from torch import Tensor
 
 from mvplatform.components.base import Component
-from mvplatform.components.sparse import SparseProduct
+from mvplatform.components.sparse import SparseProduct, in_turn
 
 
 class Attachment(NamedTuple):
@@ -60,8 +60,7 @@ class Graph:
 
     def propagate(self, x: Tensor) -> Tensor:
         """One step of the walk: P x = diag(d)^-1 A x, for x of shape (m, h)."""
-        gather, spread = self._walk
-        return spread(gather(x))
+        return in_turn(x, *self._walk)
 
     @cached_property
     def _walk(self) -> tuple[SparseProduct, SparseProduct]:

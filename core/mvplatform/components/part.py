@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
+import torch
 from torch import Tensor, nn
 
 from mvplatform.components.base import TaskName
@@ -82,6 +83,10 @@ class Fitting(Protocol):
 
     @property
     def context(self) -> Context: ...
+
+    @property
+    def product_type(self) -> torch.dtype:
+        """The type that `train.precision` allows for a large product in a training step."""
 
     def outputs(self) -> Outputs:
         """The model's tensor outputs on `data` in evaluation mode, computed once per epoch."""

@@ -8,6 +8,9 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+_BLOCKED_ROWS = 8192
+_BLOCK_COLUMNS = 64
+
 
 class SparseProduct:
     """x -> A x, differentiable in x. A and its transpose are sorted once and moved once."""
@@ -29,6 +32,13 @@ class SparseProduct:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
             return edges.matmul(x.contiguous(), input_value=weights)
+
+
+def in_turn(x: Tensor, first: SparseProduct, second: SparseProduct) -> Tensor:
+    """second(first(x)). A large x goes a few columns at a time, which stay in the CPU's cache."""
+    if not x.is_cpu or len(x) < _BLOCKED_ROWS:
+        return second(first(x))
+    return torch.cat([second(first(block)) for block in x.split(_BLOCK_COLUMNS, 1)], 1)
 
 
 class _Product(torch.autograd.Function):

@@ -68,8 +68,7 @@ class Protocol:
     ) -> None:
         self.seed, self.splitter, self.rates = seed, splitter, dict[str, dict[str, float]]()
         self.corruptors = splitter.corruptors(listed, seed)
-        self.data = self._corrupted(data, "views")
-        refuse_bare_rows(self.data.present, "The recipe's corruptors")
+        self._whole = data
         self.divisions = (
             list(splitter.divide(data, seed, stream(seed, "split"))) if supervised else []
         )
@@ -77,27 +76,33 @@ class Protocol:
             _check(self.divisions, data, splitter.name)
 
     def __iter__(self) -> Iterator[Rows]:
-        yield from map(self._rows, self.divisions)
+        # The masked copy is made anew for each division, so that it is freed before the fit.
+        yield from (self._rows(self._masked(), division) for division in self.divisions)
         if not self.divisions:
-            data = self.data
+            data = self._masked()
             yield Rows(data.without_labels(), None, data, self.rates, Fold(data.present))
 
     def all_rows(self) -> Dataset:
         """Every row as a training row."""
-        return self._corrupted(self.data, "labels")
+        return self._corrupted(self._masked(), "labels")
 
-    def _rows(self, division: Division) -> Rows:
-        train, validation, test = map(self.data.take, division)
+    def _masked(self) -> Dataset:
+        data = self._corrupted(self._whole, "views")
+        refuse_bare_rows(data.present, "The recipe's corruptors")
+        return data
+
+    def _rows(self, data: Dataset, division: Division) -> Rows:
+        train, validation, test = map(data.take, division)
         train = self._corrupted(train, "labels")
         if self.splitter.settings.validation_labels == "corrupted":
             validation = self._corrupted(validation, "labels", ".validation")
-        assert self.data.labels and train.labels and validation.labels
-        known, given = self.data.labels.known.copy(), self.data.labels.values.copy()
+        assert data.labels and train.labels and validation.labels
+        known, given = data.labels.known.copy(), data.labels.values.copy()
         for labels, rows in zip((train.labels, validation.labels), division, strict=False):
             known[rows], given[rows] = labels.known, labels.values
         if not validation.labels.labelled.all():
             validation = validation.take(np.flatnonzero(validation.labels.labelled))
-        fold = Fold(self.data.present, known, *division, given)
+        fold = Fold(data.present, known, *division, given)
         return Rows(train, validation or None, test, self.rates, fold)
 
     def _corrupted(self, rows: Dataset, touches: str, purpose: str = "") -> Dataset:

@@ -12,7 +12,7 @@ from torch import Tensor
 from mvplatform.components.batch import Batch
 from mvplatform.components.graph import Attachment, Graph, GraphBuilder, reciprocal
 from mvplatform.components.part import Fitting, Part
-from mvplatform.components.sparse import SparseProduct
+from mvplatform.components.sparse import SparseProduct, in_turn
 
 Weighting = Callable[[np.ndarray], np.ndarray]
 """From the (views, m) stationary distributions to (views,) weights that sum to 1."""
@@ -107,11 +107,13 @@ class GraphLayer(Part):
     def forward(self, u: Tensor, batch: Batch) -> Tensor:
         if not batch.fitted:
             shared, direct, own = self._attached(batch)
-            flow = shared(self._mixture.gather(self.fitted_input)) + direct(self.fitted_input)
+            flow = in_turn(self.fitted_input, self._mixture.gather, shared) + direct(
+                self.fitted_input
+            )
             return torch.lerp(flow + own * u, u, self.retain)
         if not self.training or not hasattr(self, "fitted_input"):
             self.hold(u)
-        return torch.lerp(self._mixture.spread(self._mixture.gather(u)), u, self.retain)
+        return torch.lerp(in_turn(u, self._mixture.gather, self._mixture.spread), u, self.retain)
 
     def diagnostics(self) -> dict[str, Tensor]:
         return {"walk_weights": self.weights}

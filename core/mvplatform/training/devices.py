@@ -88,13 +88,6 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
         torch.set_flush_denormal(False)
 
 
-def release_freed_memory() -> None:
-    """Give the holes in the C heap back to the system. Large full-batch epochs leave many."""
-    import pyarrow
-
-    pyarrow.system_memory_pool().release_unused()
-
-
 def is_out_of_memory(error: BaseException) -> bool:
     exhausted = isinstance(error, MemoryError | torch.OutOfMemoryError)
     return exhausted or "can't allocate memory" in str(error)

@@ -77,7 +77,11 @@ class GradientModel(Model):
             name: spec.build(shape) for name, spec in by_name(settings.losses).items()
         }
         self.objective = nn.ModuleList(self.losses.values())
-        self.needed = {name for loss in self.losses.values() for name in loss.needed(loss.settings)}
+        self.needed = {
+            name
+            for loss in self.losses.values()
+            for name in (*loss.needed(loss.settings), *loss.optional_needs)
+        }
         """The outputs that its losses read. Any other that is costly can be skipped."""
         self.product_precision = "float32"
         """The precision of its matrix products in training."""

@@ -46,6 +46,10 @@ class Loop:
                 name = getattr(part, "name", type(part).__name__)
                 raise UserError(f"{name!r} sees all rows at once: set train.batch_size to full.")
 
+    @property
+    def product_type(self) -> torch.dtype:
+        return getattr(torch, self.model.product_precision)
+
     def outputs(self) -> Outputs:
         if self._outputs is None:
             self._outputs = self.model.evaluate(self.data)

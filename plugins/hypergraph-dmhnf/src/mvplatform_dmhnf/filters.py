@@ -21,15 +21,18 @@ class Filter(NamedTuple):
     kept: Tensor
     """T_jj, which all labels share."""
     confusion: Tensor
-    """(n, n): T_ji, with a zero diagonal."""
+    """(n, n): T_ji, with a zero diagonal. It is a small term, so it may be held in bfloat16."""
 
     def __call__(self, p: Tensor) -> Tensor:
-        silent = (p @ -self.confusion.T + torch.log1p(-self.background)).exp()
+        confused = (p.to(self.confusion) @ self.confusion.T).to(p)
+        silent = (torch.log1p(-self.background) - confused).exp()
         return (1 - silent * (1 - self.kept * p)).clamp(1e-6, 1 - 1e-6)
 
     @property
     def matrix(self) -> Tensor:
-        return self.confusion + self.kept * torch.eye(len(self.confusion)).to(self.confusion)
+        return self.confusion.to(self.kept) + self.kept * torch.eye(len(self.confusion)).to(
+            self.kept
+        )
 
 
 def estimate(

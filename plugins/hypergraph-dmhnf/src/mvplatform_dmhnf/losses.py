@@ -66,7 +66,8 @@ class FilteredBce(Loss):
             groups = separate if settings.filters == "separate" else {"shared": [*graphs.values()]}
             scores, cleaned = leave_one_out_scores(fitting.data), []
             for name, group in groups.items():
-                self.filters[name], values = estimate(scores, group, given, settings.kappa)
+                phi, values = estimate(scores, group, given, settings.kappa)
+                self.filters[name] = phi._replace(confusion=phi.confusion.to(fitting.product_type))
                 cleaned.append(values)
             # A row with no known label is a validation or test row, or tells nothing.
             unknown = settings.unknown_weight * given.weights.amax(1, keepdim=True)

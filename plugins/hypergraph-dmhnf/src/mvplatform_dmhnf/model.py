@@ -81,7 +81,7 @@ class Dmhnf(GradientModel):
                 "schedule": "cosine",
                 "weight_decay": 0.05,
                 "patience": 45,
-                "validate_every": 3,
+                "validate_every": 5,
             },
             "The optimiser.",
         )
@@ -112,18 +112,20 @@ class Dmhnf(GradientModel):
         self._transductive = fitting.context.unlabelled is not None
 
     def forward(self, batch: Batch) -> Outputs:
-        views = self.encoders.encode(batch)
+        own, outputs = self.encoders(batch.views), {}
+        if "view_embeddings" in self.needed:
+            outputs["view_embeddings"] = batch.spread(own)
         if self.settings.variant == "joint":
-            z = self.fuser(views, batch.present)
+            z = self.fuser.fuse_observed(own, batch)
             for layer in self.layers:
                 z = layer(z, batch)
         else:
-            z = self._view_by_view(views, batch)
+            z = self._view_by_view(batch.spread(own), batch)
         logits = self.head(z)
         # An inductive fit passes its training rows through only to refresh the graph layers.
         if not self.training and (not batch.fitted or self._transductive):
             logits = self._with_votes(logits, batch)
-        return {"view_embeddings": views, "embedding": z, "logits": logits}
+        return outputs | {"embedding": z, "logits": logits}
 
     def _with_votes(self, logits: Tensor, batch: Batch) -> Tensor:
         p = logits.sigmoid()

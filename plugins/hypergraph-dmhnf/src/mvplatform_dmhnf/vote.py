@@ -71,5 +71,6 @@ class LabelSetVote(Vote):
         usual = self.rates.sqrt()
         label_sets = functional.normalize((positive * cast).sqrt() - cast * usual)
         asked = (functional.normalize(p.sqrt() - usual) / self.temperature).split(MAX_LABEL_SETS)
-        votes = [(block @ label_sets.T).softmax(1) @ self.ballots for block in asked]
-        return self.count(*torch.cat(votes, 1))
+        ballots = torch.cat([positive, cast], 1)
+        votes = [(block @ label_sets.T).softmax(1) @ ballots for block in asked]
+        return self.count(*torch.cat(votes).chunk(2, 1))
