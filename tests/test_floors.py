@@ -31,6 +31,16 @@ mlflow.set_tracking_uri("sqlite:///mlflow.db")
 runs = mlflow.search_runs(search_all_experiments=True, output_format="list")
 print(sum(run.info.status == "FINISHED" and len(run.data.metrics) > 0 for run in runs))
 """
+EVERY_MODULE = """
+import importlib, pkgutil
+for package in (x.name for x in pkgutil.iter_modules() if x.name.startswith("mvplatform")):
+    for module in pkgutil.walk_packages(importlib.import_module(package).__path__, package + "."):
+        if not module.name.endswith(("__main__", "pyfunc")):
+            print(importlib.import_module(module.name).__name__)
+"""
+needs_old_wheels = pytest.mark.skipif(
+    sys.version_info >= (3, 12), reason="some floors have no wheel for this Python"
+)
 
 
 def requirements(folder=ROOT, extras=("all",)):
@@ -97,7 +107,7 @@ def test_the_extra_all_holds_every_plugin_but_the_pretrained_encoders():
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(sys.version_info >= (3, 12), reason="some floors predate this Python")
+@needs_old_wheels
 def test_each_declared_floor_is_what_gets_installed(python):
     listed = json.loads(uv_pip(python, "list", "--format=json"))
     installed = {canonicalize_name(x["name"]): Version(x["version"]) for x in listed}
@@ -106,7 +116,13 @@ def test_each_declared_floor_is_what_gets_installed(python):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(sys.version_info >= (3, 12), reason="some floors predate this Python")
+@needs_old_wheels
+def test_every_module_imports_on_the_floors(python, folder):
+    assert "mvplatform_toolkit.tune.search" in call(python, "-c", EVERY_MODULE).split()
+
+
+@pytest.mark.slow
+@needs_old_wheels
 def test_the_main_job_runs_on_the_floors(python, folder):
     data = toy_data(rows=200, missing=0)
     views = np.empty((1, len(data.views)), object)
