@@ -234,6 +234,12 @@ def test_a_planted_fault_is_found(fault):
         check()
 
 
-@pytest.mark.parametrize("component", [Centroids, OnDevice])
+def reads_once(self, x):
+    if not hasattr(self, "first"):
+        self.first = x.sum().item()
+    return x
+
+
+@pytest.mark.parametrize("component", [Centroids, OnDevice, fusing(reads_once)])
 def test_the_components_without_their_faults_pass(component):
     device_check(component)()

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn.utils import clip_grad
+from torch.optim import swa_utils
 from torch.overrides import TorchFunctionMode
 
 from mvplatform.testing import cuda_rules
@@ -21,6 +22,9 @@ _ANSWERS: dict[str, Callable[[torch.device], Any]] = {
     "is_cuda": lambda device: True,
 }
 _OWN_FRAMES = (str(Path(torch.__file__).parent), __file__)
+# Waits in these files are not listed. Clipping only seems to wait, as it learns its tensors' real
+# device in C++. `AveragedModel` does read its counter at each update, but no caller can help that.
+_EXCUSED = (clip_grad.__file__, swa_utils.__file__)
 
 
 def place(tensor: Tensor) -> torch.device:
@@ -136,8 +140,7 @@ class PretendedGpus(TorchFunctionMode):
 
     def _wait(self, name: str) -> None:
         frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_stack(None)]
-        # Gradient clipping learns its tensors' device in C++, and moves a number to the real one.
-        if not any(file == clip_grad.__file__ for file, _ in frames):
+        if not any(file in _EXCUSED for file, _ in frames):
             file, line = next(frame for frame in frames if not frame[0].startswith(_OWN_FRAMES))
             self.waits.append(f"{name} at {Path(file).name}:{line}")
 

@@ -1,7 +1,9 @@
 """Checks of the CUDA path: on a pretended GPU, and on a real one where there is one."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 from unittest import SkipTest
 from unittest.mock import patch
 
@@ -14,7 +16,7 @@ from mvplatform.testing.cuda import pretend_cuda
 from mvplatform.testing.cuda_tensors import PretendedGpus
 from mvplatform.testing.fitting.scores import reloaded, require_same, require_signal
 from mvplatform.testing.subject import Subject, require
-from mvplatform.training.loop import Loop
+from mvplatform.training.stages import Optimizer
 
 _GPU = "cuda:1"
 """Not the first, so that a component that writes a bare `cuda` is found too."""
@@ -28,12 +30,12 @@ def stays_on_its_device(subject: Subject) -> None:
     data, on_cpu = subject.data(), subject.usual.model
     half, full = (subject.every_stage(precision=name) for name in ("bfloat16", "float32"))
     with pretend_cuda(count=2) as gpus:
-        trial = subject.trial(data, device=_GPU, model=half)
+        with _refusing_waits(gpus):
+            trial = subject.trial(data, device=_GPU, model=half)
         _require_portable(subject, trial.model, "cpu", _GPU)
         _require_portable(subject, on_cpu, _GPU)
         plan = plan_for(subject.recipe(model=full), data=data, plugins=subject.plugins)
-        with _refusing_waits(gpus):
-            refit(plan, trial.record, torch.device(_GPU))
+        refit(plan, trial.record, torch.device(_GPU))
         if subject.rules.supervised:
             subject.trial(data, device=_GPU, transductive=True)
 
@@ -63,27 +65,22 @@ def _require_portable(subject: Subject, model: TrainedModel, *devices: str) -> N
 
 @contextmanager
 def _refusing_waits(gpus: PretendedGpus) -> Iterator[None]:
-    """After each training loop, watch one more step of each stage.
+    """No line in the steps may wait in two epochs of a fit. What is done only once is free.
 
-    By then a part has done whatever it does only once. A model that sees all rows at once takes
-    one step an epoch, and an epoch waits anyway.
+    A model that sees all rows at once takes one step an epoch, and an epoch waits anyway.
     """
-    run = Loop.run
+    epoch, epochs = Optimizer.epoch, Counter[tuple[Any, str]]()
 
-    def run_and_watch(loop: Loop) -> None:
-        run(loop)
-        model, before = loop.model, len(gpus.waits)
-        if any(part.full_batch for part in model.parts()):
-            return
-        rows = np.flatnonzero(model.trains_on(loop.data.observed))[:40]
-        for stage in loop.stages:
-            model.train().loss_terms(loop.data.take(rows), stage.epochs.start)
-            with torch.no_grad():
-                for part in model.parts():
-                    part.after_step(loop)
-        model.eval()
-        waits = ", ".join(dict.fromkeys(gpus.waits[before:]))
-        require(not waits, f"a training step waits for the device: {waits}")
+    @contextmanager
+    def watched(optimizer: Optimizer, number: int) -> Iterator[None]:
+        before = len(gpus.waits)
+        with epoch(optimizer, number):
+            yield
+        if not any(part.full_batch for part in optimizer.model.parts()):
+            # The last wait is the loop's own, for the epoch's losses.
+            epochs.update({(optimizer.model, wait) for wait in gpus.waits[before:-1]})
 
-    with patch.object(Loop, "run", run_and_watch):
+    with patch.object(Optimizer, "epoch", watched):
         yield
+    waits = sorted({wait for (_, wait), count in epochs.items() if count > 1})
+    require(not waits, f"a training step waits for the device: {', '.join(waits)}")
