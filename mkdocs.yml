@@ -27,13 +27,16 @@ nav:
       - Predicting, and Python: predict.md
       - Finding wrong labels: audit.md
       - Recipes: recipes.md
-      - Results and MLflow: results.md
+      - Training: training.md
+      - Devices: devices.md
+      - Results: results.md
+      - MLflow: mlflow.md
       - Studies: studies.md
       - Comparing, plotting and tuning: compare.md
       - Protocols and metrics: protocols.md
       - Named data sets: datasets.md
   - Extend it:
-      - Plugin tutorial: tutorial.md
+      - Plugin tutorial: tutorials/plugin.md
       - Plugin contracts: contracts.md
       - Architecture: architecture.md
   - Methods:

@@ -1,7 +1,7 @@
 """Every table of speed and scale goals, in one command. It takes about an hour on two cores."""
 
-import baselines
 import clustering
+import dicnet
 import dmhnf
 import scale
 import speed
@@ -9,7 +9,7 @@ from common import main
 
 if __name__ == "__main__":
     tables = (
-        *(baselines.epoch, clustering.time, speed.quick, speed.layer, speed.metrics, speed.predict),
+        *(dicnet.epoch, clustering.time, speed.quick, speed.layer, speed.metrics, speed.predict),
         *(speed.cells, speed.jobs, dmhnf.espgame, scale.rows, scale.shape, scale.search),
     )
     main(__doc__, {one.__name__: one for one in tables})

@@ -6,19 +6,19 @@ authors_code:
   dicnet:
     source: github.com/justsmart/DICNet, commit ab595a7, supervised script
     data: four-view Corel5k, fold 0
-    units_per_epoch: 31
+    units_per_epoch: 34.9
     validation_ap: {10: 0.275, 30: 0.347, 60: 0.379}
     test_ap_at_epoch_60: 0.358
   sip:
     source: github.com/justsmart/SIP
     data: four-view Corel5k, fold 0
-    units_per_epoch: 26
-    units_to_chosen_epoch: 2700
+    units_per_epoch: 28.0
+    chosen_epoch: 101
     test_ap: 0.395
   completer:
     source: github.com/XLearning-SCU/2021-CVPR-Completer, commit ad37110
     data: Scene-15, first two views, half of the samples incomplete
-    units: 710
+    units_per_epoch: 1.48
     acc: 0.382
     nmi: 0.406
     ari: 0.221

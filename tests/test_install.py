@@ -58,7 +58,9 @@ def test_everything_from_a_git_address_and_then_the_tutorial(shell, folder):
     shell(f"pip install -q 'mvplatform[all] @ git+file://localhost{folder}/source'")
     assert "kernel_clustering on handwritten" in shell("mvp run auto_clustering")
     script = []
-    for language, title, text in BLOCK.findall((ROOT / "docs/tutorial.md").read_text("utf-8")):
+    for language, title, text in BLOCK.findall(
+        (ROOT / "docs/tutorials/plugin.md").read_text("utf-8")
+    ):
         included = title and ROOT / text.split('"')[1]
         script.append(text if language == "sh" else f"cp '{included}' {title}")
     compared = shell("\n".join(script))

@@ -70,7 +70,8 @@ def test_a_plugins_format_and_raw_text_work_in_every_command(mvp, lines, install
     run += ["--no-corruptors", "--set=model.train.lr=0.1", "--set=model.train.monitor=log_loss"]
     assert "holds raw text" in mvp(*run, status=2).stderr
     mvp(*run, "--set=transforms=[vowels, standardize]", "--out=r")
-    assert len(built) == 1 and "says" not in Path("r/seed-0/model/model.json").read_text()
+    # Once for the fit, and once more where the run tries the saved model.
+    assert len(built) == 2 and "says" not in Path("r/seed-0/model/model.json").read_text()
     mvp("predict", "r", "new.notes", "--out=p.csv")
     assert (pd.read_csv("p.csv")["b"] > 0.5).tolist() == [True, False]
     assert "does not apply" in mvp("inspect", "d.notes", "--set=views.sep=;", status=2).stderr

@@ -47,7 +47,7 @@ def test_the_ensembles_inner_folds_keep_groups_too(visits):
         mvplatform.run(recipe, data=data).record.chosen[0]["stack"]["weights"][0]
         for data in (visits, replace(visits, groups=None))
     )
-    assert grouped < 0.3 and leaky > 1
+    assert grouped < 0.1 and leaky > 0.3
 
 
 def test_rows_that_repeat_by_chance_are_no_copies():

@@ -160,7 +160,7 @@ def test_sgd_takes_a_parameter_whose_first_gradient_comes_late(fit):
 
 def test_clusters_from_an_untrained_head_are_refused(fit):
     with pytest.raises(UserError, match="KMeansHead"):
-        fit({"epochs": 2}, losses=["size"], task="clustering")
+        fit({"epochs": 2}, losses=["size"], data=toy_data("clustering"), task="clustering")
 
 
 def test_the_callers_torch_settings_change_nothing(fit):

@@ -75,9 +75,7 @@ class Plan:
         """`varied` are the keys that a grid sets."""
         self.inputs = inputs or Inputs.load(recipe)
         data, registry = self.inputs.data, recipe.model.registry.scoped(home=None, task=None)
-        self.task_spec = resolve(
-            Task, recipe.task or _suited_task(recipe.model, data.labels), registry
-        )
+        self.task_spec = resolve(Task, recipe.task or _suited_task(recipe, data.labels), registry)
         self.task: Task = self.task_spec.build()
         labels = self.task.targets(data.labels)
         self.data = data if labels is data.labels else replace(data, labels=labels)
@@ -182,10 +180,15 @@ class Plan:
         return self.task.measure(self.metrics, scores, truth)
 
 
-def _suited_task(model: Spec[Model], labels: Labels | None) -> str:
+def _suited_task(recipe: Recipe, labels: Labels | None) -> str:
+    model = recipe.model
     served = served_tasks(model.component, model.registry)
     if not served:
         raise UserError(f"The model {model.use!r} serves no installed task.")
+    learning = {name: task for name, task in served.items() if task.supervised}
+    # Labels that the model cannot learn are a mistake, unless the recipe asks for clusters.
+    if learning and labels and labels.kind != "classes" and not recipe.clusters:
+        served = learning
     return next((name for name, task in served.items() if task.suits(labels)), next(iter(served)))
 
 
