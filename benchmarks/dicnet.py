@@ -1,4 +1,4 @@
-"""DICNet against its authors' curve and speed, and what each of our departures does to the curve."""
+"""DICNet against its authors' curve and speed, and the effect of our departures."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -89,7 +89,7 @@ def test_keep_results_finds_the_cells_of_a_study(mvp, folder, save_npz):
 @pytest.mark.slow
 def test_a_change_of_the_loop_outdates_a_folder(folder):
     shutil.copytree(Path(mvplatform.__file__).parent, folder / "mvplatform")
-    script = f"import mvplatform; mvplatform.run({dict(model=SMALL)}, data='yeast', out='r')"
+    script = f"import mvplatform; mvplatform.run({{'model': {SMALL}}}, data='yeast', out='r')"
     subprocess.run([sys.executable, "-c", script], check=True)
     loop = folder / "mvplatform/training/loop.py"
     loop.write_text(loop.read_text().replace("optimizer.step(total)", "pass"))

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 import mvplatform
 from mvplatform import Labels, Model, UserError, hookimpl
@@ -85,10 +86,11 @@ class Timid(Model):
     name = "timid"
 
     def fit(self, train, context):
-        self.map = np.linalg.lstsq(train.views[0].values, train.labels.values - 0.35)[0]
+        weights = np.linalg.lstsq(train.views[0].values, train.labels.values - 0.35)[0]
+        self.keep(map=torch.tensor(weights))
 
     def predict(self, data):
-        return 1 / (1 + np.exp(3 - data.views[0].values @ self.map))
+        return 1 / (1 + np.exp(3 - data.views[0].values @ self.map.numpy()))
 
 
 @pytest.mark.parametrize("validation", [0.15, 0.0])
@@ -105,7 +107,9 @@ def test_ensemble_calibrates_and_drops_a_useless_member(validation):
     truth = data.labels.values[trial.ids]
     for low in (0, 0.3, 0.7):
         band = (trial.scores >= low) & (trial.scores < low + 0.3)
-        assert truth[band].mean() == pytest.approx(trial.scores[band].mean(), abs=0.08)
+        rate = trial.scores[band].mean()
+        error = np.sqrt(rate * (1 - rate) / band.sum())
+        assert truth[band].mean() == pytest.approx(rate, abs=3 * error)
     assert [m.spec.dump()["transforms"] for m in trial.model.pipeline.model.members][1] == []
 
 

@@ -58,9 +58,20 @@ class Dmhnf(GradientModel):
             {"use": "knn_hypergraph"}, "Builds one graph for each view; null switches S off."
         )
         retain: float = Field(0.3, ge=0, le=1, description="The share of U that is not smoothed.")
-        vote: float = Field(0.5, ge=0, lt=1, description="The neighbours' share of a prediction.")
-        label_vote: float = Field(0.0, ge=0, lt=1, description="Then, that of similar label sets.")
-        label_temperature: float = Field(0.05, gt=0, description="Lower, and fewer sets vote.")
+        vote: float = Field(
+            0.5, ge=0, lt=1, description="The weight of the neighbours' vote in a prediction."
+        )
+        label_vote: float = Field(
+            0.0,
+            ge=0,
+            lt=1,
+            description="The weight of the vote from training samples with similar label sets.",
+        )
+        label_temperature: float = Field(
+            0.05,
+            gt=0,
+            description="The label-set vote's temperature; lower favours the closest sets.",
+        )
         compare_on: Literal["shared_rows", "all_rows"] = Field(
             "shared_rows",
             description="The rows on which two stationary distributions are compared.",
@@ -113,7 +124,7 @@ class Dmhnf(GradientModel):
 
     def forward(self, batch: Batch) -> Outputs:
         own, outputs = self.encoders(batch.views), {}
-        if "view_embeddings" in self.needed:
+        if "view_embeddings" in self.needed or not self.training:
             outputs["view_embeddings"] = batch.spread(own)
         if self.settings.variant == "joint":
             z = self.fuser.fuse_observed(own, batch)
