@@ -1,5 +1,6 @@
 from .cli.options import device_option as device_option
 from .cli.options import force_option as force_option
+from .cli.options import offline_option as offline_option
 from .cli.options import recipe_options as recipe_options
 from .components.base import Component as Component
 from .components.base import Settings as Settings

@@ -75,7 +75,18 @@ def test_a_set_is_downloaded_once_with_progress(scene, server, capsys):
     assert source.load().fingerprint == source.load().fingerprint
     assert server.requests == 1
     assert [path.name for path in folder.iterdir()] == ["Scene-15.mat"]
-    assert "100%" in capsys.readouterr().err
+    said = capsys.readouterr().err
+    assert "100%" in said and f"from {source.entry.url}\n  into {folder}" in said
+
+
+def test_offline_downloads_nothing_and_says_how_to_supply_the_files(mvp, scene, server):
+    source, folder = scene(pinned=True)
+    run = ["run", "quickstart", "--data=scene15", "--offline"]
+    for command in (run, ["inspect", "scene15", "--offline"]):
+        assert f"in {folder}" in mvp(*command, status=2).stderr
+    assert server.requests == 0 and "Put Scene-15.mat" in mvp("list", "views", "scene15").stdout
+    source.load()
+    assert "40" in mvp("inspect", "scene15", "--offline").stdout
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,14 @@ import json
 
 import click
 
+from mvplatform.cli.options import offline_option
+
 
 @click.command()
 @click.argument("data")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 @click.option("--set", "overrides", multiple=True, metavar="views.KEY=VALUE", help="How to read.")
+@offline_option
 def inspect(data: str, as_json: bool, overrides: tuple[str, ...]) -> None:
     """Show what a file, folder or named data set holds, as it will be read."""
     from mvplatform.cli.data_report import report

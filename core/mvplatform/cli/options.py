@@ -1,5 +1,6 @@
 """Options that several commands share, plugins' commands among them."""
 
+import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -15,11 +16,30 @@ def _seeds(ctx: click.Context, option: click.Parameter, text: str | None) -> lis
         raise click.BadParameter(f"{text!r} is not a list of numbers, such as 0,1,2.") from None
 
 
+def _offline(ctx: click.Context, option: click.Parameter, offline: bool) -> None:
+    if offline:
+        from unittest.mock import patch
+
+        # In the environment, so that worker processes and Hugging Face's libraries obey it too.
+        ctx.with_resource(patch.dict(os.environ, MVP_OFFLINE="1", HF_HUB_OFFLINE="1"))
+
+
+offline_option = click.option(
+    "--offline",
+    is_flag=True,
+    envvar="MVP_OFFLINE",
+    callback=_offline,
+    expose_value=False,
+    help="Download no data set and no pretrained model.",
+)
 set_option = click.option(
     "--set", multiple=True, metavar="KEY=VALUE", help="Change a setting, as in model.train.lr=1e-3."
 )
 device_option = click.option(
-    "--device", default="auto", show_default=True, help="auto, cpu, cuda or cuda:N."
+    "--device",
+    default="auto",
+    show_default=True,
+    help="Where to compute: auto, cpu, cuda or cuda:N.",
 )
 force_option = click.option(
     "--force", is_flag=True, help="Replace a file that this command did not write."
@@ -30,15 +50,27 @@ def recipe_options(command: F) -> F:
     """RECIPE and the options that change it. Pass them on, by name, to `mvplatform.plan_for`."""
     options = [
         click.argument("recipe"),
-        click.option("--data", metavar="PATH|NAME", help="Replaces the recipe's views."),
-        click.option("--folds", metavar="FILE", help="A fold file; seed k uses fold k."),
         click.option(
-            "--corruptors/--no-corruptors", default=True, help="Apply the recipe's corruptors."
+            "--data",
+            metavar="PATH|NAME",
+            help="The data to use: a file, a folder or a data set's name.",
         ),
         click.option(
-            "--seeds", metavar="0,1", callback=_seeds, help="Replaces the recipe's seeds."
+            "--folds", metavar="FILE", help="A file of fixed splits and masks; seed k uses fold k."
+        ),
+        click.option(
+            "--corruptors/--no-corruptors",
+            default=True,
+            help="Whether to hide the views and labels that the recipe hides.",
+        ),
+        click.option(
+            "--seeds",
+            metavar="0,1",
+            callback=_seeds,
+            help="The seeds to run, instead of the recipe's.",
         ),
         set_option,
+        offline_option,
     ]
     for option in reversed(options):
         command = option(command)

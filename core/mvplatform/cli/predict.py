@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mvplatform.cli.options import device_option, force_option, set_option
+from mvplatform.cli.options import device_option, force_option, offline_option, set_option
 
 if TYPE_CHECKING:
     from mvplatform.records.trained import TrainedModel
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @force_option
 @set_option
 @device_option
+@offline_option
 def predict(
     model: Path, data: str, out: Path, force: bool, set: tuple[str, ...], device: str
 ) -> None:

@@ -45,7 +45,9 @@ def detail(registry: Registry, kind: str, name: str) -> str:
     lines = [
         f"  {key}: {value}\n      {meaning}" for key, value, meaning in settings(component.Settings)
     ]
-    head = f"{name}: {_doc(component)}\n\nTasks: {', '.join(served_tasks(component, registry))}"
+    head = f"{name}: {_doc(component)}\n"
+    if kind not in ("views", "readers", "tasks"):
+        head += f"\nTasks: {', '.join(served_tasks(component, registry))}"
     return "\n".join([head, "Settings:" if lines else "It has no settings.", *lines])
 
 

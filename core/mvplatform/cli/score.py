@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from mvplatform.cli.options import device_option, set_option
+from mvplatform.cli.options import device_option, offline_option, set_option
 
 
 @click.command()
@@ -18,6 +18,7 @@ from mvplatform.cli.options import device_option, set_option
 )
 @set_option
 @device_option
+@offline_option
 def score(
     model: Path, data: str, as_json: bool, extra: tuple[str, ...], set: tuple[str, ...], device: str
 ) -> None:

@@ -1,6 +1,7 @@
 """The folder of a named data set: found there, unpacked there, or downloaded into it."""
 
 import os
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,7 +14,7 @@ from mvplatform.builtin.datasets.catalog import Entry
 from mvplatform.builtin.readers import Matlab
 from mvplatform.builtin.readers.lear import ARCHIVES, SIX_VIEWS, is_lear, lear_files, read_lear
 from mvplatform.builtin.readers.options import LearOptions
-from mvplatform.data import about, log
+from mvplatform.data import about
 
 _TIMEOUT_SECONDS = 30
 
@@ -39,6 +40,11 @@ def load_entry(entry: Entry, mirror: str | None = None) -> Dataset:
     url = mirror or entry.url
     if url is None:
         raise UserError(f"{entry.name} cannot be downloaded automatically. {_advice(entry)}")
+    if os.environ.get("MVP_OFFLINE", "0").lower() not in ("", "0", "false", "no", "off"):
+        raise UserError(
+            f"{entry.name} is not on this machine, and --offline forbids a download. "
+            f"{_advice(entry)}"
+        )
     try:
         return _download(entry, url)
     except (OSError, ValueError) as error:
@@ -48,11 +54,16 @@ def load_entry(entry: Entry, mirror: str | None = None) -> Dataset:
         ) from error
 
 
-def _advice(entry: Entry) -> str:
-    advice = f"Put {entry.file}, from {entry.page or entry.url}, in {folder_of(entry.name)}"
+def by_hand(entry: Entry, folder: object) -> str:
+    """How to supply a set's files."""
+    advice = f"Put {entry.file}, from {entry.page or entry.url}, in {folder}"
     if entry.page and entry.url:
-        advice += f", or put {Path(entry.url).name} or its unpacked files there"
-    return f"{advice} (MVP_DATA_DIR moves that folder)."
+        advice += f", or put {entry.url} or its unpacked files there"
+    return advice
+
+
+def _advice(entry: Entry) -> str:
+    return f"{by_hand(entry, folder_of(entry.name))} (MVP_DATA_DIR moves that folder)."
 
 
 def _download(entry: Entry, url: str) -> Dataset:
@@ -62,7 +73,11 @@ def _download(entry: Entry, url: str) -> Dataset:
     folder = folder_of(entry.name)
     folder.mkdir(parents=True, exist_ok=True)
     name = Path(url).name if url.lower().endswith(ARCHIVES) else entry.file
-    log.warning("Downloading %s into %s.", url, folder)
+    print(
+        f"Downloading {entry.about}\n  from {url}\n  into {folder}\n--offline forbids downloads, "
+        f"and `mvp list views {entry.name}` says how to supply the files by hand.",
+        file=sys.stderr,
+    )
     pooch.get_logger().setLevel("WARNING")
     downloader = pooch.HTTPDownloader(
         progressbar=True, timeout=_TIMEOUT_SECONDS, chunk_size=1 << 16

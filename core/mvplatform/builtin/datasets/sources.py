@@ -8,7 +8,7 @@ from pydantic import Field
 
 from mvplatform import Dataset, Settings, Source, UserError
 from mvplatform.builtin.datasets.catalog import CATALOG, Entry
-from mvplatform.builtin.datasets.download import folder_of, load_entry
+from mvplatform.builtin.datasets.download import by_hand, folder_of, load_entry
 from mvplatform.builtin.readers import Npz
 
 
@@ -22,13 +22,13 @@ class Embedded(Source):
 
 
 class Yeast(Embedded):
-    """Yeast: 2,417 genes with 14 labels, in two views (Elisseeff and Weston 2001). Ships here."""
+    """Yeast: 2,417 genes with 14 labels, in two views (Elisseeff and Weston 2001). Packaged."""
 
     name = "yeast"
 
 
 class Handwritten(Embedded):
-    """UCI Multiple Features: 2,000 digits in six views (R. Duin). Ships here."""
+    """UCI Multiple Features: 2,000 digits in six views (R. Duin). Packaged."""
 
     name = "handwritten"
 
@@ -54,7 +54,13 @@ class Benchmark(Source):
 
 
 def _benchmark(entry: Entry) -> type[Source]:
-    members = {"name": entry.name, "entry": entry, "__doc__": entry.about, "__module__": __name__}
+    fetched = f"is downloaded on first use, from {entry.url}" if entry.url else "has no download."
+    manual = by_hand(entry, f"the folder $MVP_DATA_DIR/{entry.name}")
+    doc = (
+        f"{entry.about}\n\nIt {fetched}\n\nTo supply it by hand: {manual}. Unless you set "
+        "MVP_DATA_DIR, it is your cache folder, which is ~/.cache/mvplatform on Linux."
+    )
+    members = {"name": entry.name, "entry": entry, "__doc__": doc, "__module__": __name__}
     return type(entry.name.title().replace("_", ""), (Benchmark,), members)
 
 
