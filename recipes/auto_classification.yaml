@@ -1,7 +1,4 @@
 # One class a sample, on any data, with nothing to tune: mvp run auto_classification --data FILE
+extends: auto.yaml
 task: classification
-views: {use: handwritten}
-transforms: [{use: one_hot}, {use: impute}, {use: frequent_columns}]
 model: {use: kernel_ridge}
-split: auto
-refit: true

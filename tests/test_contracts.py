@@ -43,7 +43,8 @@ def first_party():
     for kind in BASES:
         for name, owners in installed().owners(kind).items():
             is_download = kind == "views" and name not in ("yeast", "handwritten")
-            if name not in NEED_FILES and kind != "readers" and not is_download:
+            is_alias = (kind, name) == ("models", "auto")
+            if name not in NEED_FILES and kind != "readers" and not is_download and not is_alias:
                 yield from (
                     item for owner, item in owners.items() if owner.startswith("mvplatform")
                 )

@@ -31,4 +31,4 @@ def test_a_stored_study_opens_whole(mvp, study):
 def test_every_first_party_model_has_a_fixture(mvp):
     listed = {line.split()[0] for line in mvp("list", "models").stdout.splitlines()[1:]}
     stored = {json.loads(run.with_name("result.json").read_text())["model"] for run in RUNS}
-    assert listed - stored == {"external"}
+    assert listed - stored == {"auto", "external"}

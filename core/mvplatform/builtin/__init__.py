@@ -70,12 +70,13 @@ def register_fusers() -> Iterable[type]:
 
 @hookimpl
 def register_models() -> Iterable[type]:
+    from mvplatform.builtin.models.auto import Auto
     from mvplatform.builtin.models.ensemble import Ensemble
     from mvplatform.builtin.models.external import External
     from mvplatform.builtin.models.network import Network
     from mvplatform.builtin.models.prior import Prior
 
-    return Ensemble, External, Network, Prior
+    return Auto, Ensemble, External, Network, Prior
 
 
 @hookimpl

@@ -10,6 +10,7 @@ import torch
 
 from mvplatform.components.base import CATEGORICAL, Component, Spec, default
 from mvplatform.components.part import Part, Shape
+from mvplatform.components.task import Task
 from mvplatform.components.transform import Transform
 from mvplatform.data.dataset import Dataset, Labels, ViewKind
 from mvplatform.data.streams import stream
@@ -54,6 +55,11 @@ class Model(Component, Part, ABC):
     """False if it can score only the rows that a run reports, not validation or new rows."""
     accepts_blanks: ClassVar[bool] = False
     """Whether it can take blank cells and text columns that its transforms leave."""
+    accepts_weights: ClassVar[bool] = False
+    """Whether it follows `Dataset.weights`. Otherwise weighted rows are refused."""
+    counts_outputs: ClassVar[bool] = False
+    """Whether it can choose the number of clusters. It is then built with `shape.outputs` 0, and
+    its `fit` replaces its `shape`."""
 
     class Settings(Component.Settings):
         transforms: list[Spec[Transform]] = default(
@@ -88,6 +94,11 @@ class Model(Component, Part, ABC):
 
     def embed(self, data: Dataset) -> np.ndarray | None:
         """(rows, h): its representation of these rows, if it has one."""
+        return None
+
+    @classmethod
+    def stands_for(cls, settings: Any, task: Task) -> dict[str, Any] | None:
+        """The model that takes its place once the task is known, as a recipe writes it."""
         return None
 
     @classmethod

@@ -31,6 +31,8 @@ class Task(Component, ABC):
     """The metrics that every run reports. The first chooses epochs and settings."""
     default_loss: ClassVar[str | None] = "task_loss"
     """The loss of a gradient model whose defaults and recipe name none."""
+    default_model: ClassVar[str | None] = None
+    """The name of the model that the recipe `auto` fits in this task."""
     score_type: ClassVar[type] = np.float32
     """The type in which its scores are kept and written."""
     priority: ClassVar[int] = 0
@@ -54,7 +56,10 @@ class Task(Component, ABC):
         return labels
 
     def output_names(self, data: Dataset, clusters: int | None) -> tuple[str, ...]:
-        """One name for each column of scores. `clusters` is the recipe's key of that name."""
+        """One name for each column of scores. `clusters` is the recipe's key of that name.
+
+        A task without labels gives none if nothing says how many there are.
+        """
         assert data.labels
         return data.labels.names
 

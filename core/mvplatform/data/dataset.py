@@ -128,6 +128,8 @@ class Dataset:
     labels: Labels | None = None
     groups: np.ndarray | None = None
     """(samples,): rows with the same value, such as a patient's visits, are never split."""
+    weights: np.ndarray | None = None
+    """(samples,): how much each row counts in a fit, if not all alike. Scores are not weighted."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -154,7 +156,8 @@ class Dataset:
             views.append(replace(view, values=values, rows=new_rows))
         labels = self.labels.take(rows) if self.labels else None
         groups = None if self.groups is None else self.groups[rows]
-        return Dataset(self.ids[rows], tuple(views), labels, groups)
+        weights = None if self.weights is None else self.weights[rows]
+        return Dataset(self.ids[rows], tuple(views), labels, groups, weights)
 
     def positions(self, ids: np.ndarray) -> np.ndarray:
         """The row numbers of these ids."""
@@ -185,7 +188,8 @@ class Dataset:
             labels = replace(labels, values=values, known=known)
         grouped = self.groups is not None and other.groups is not None
         groups = np.concatenate([self.groups, other.groups]) if grouped else None
-        return Dataset(np.concatenate([self.ids, other.ids]), tuple(views), labels, groups)
+        weights = None if self.weights is None else np.append(self.weights, np.ones(len(other)))
+        return Dataset(np.concatenate([self.ids, other.ids]), tuple(views), labels, groups, weights)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -203,6 +207,7 @@ class Dataset:
             digest.update(repr((labels.kind, labels.names)).encode())
             digest.update(np.packbits([labels.values != 0, labels.known]).tobytes())
             digest.update(b"" if labels.values.dtype == bool else labels.values.tobytes())
+        digest.update(b"" if self.weights is None else self.weights.astype(float).tobytes())
         return digest.hexdigest()
 
 

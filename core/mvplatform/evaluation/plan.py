@@ -79,8 +79,10 @@ class Plan:
         self.task: Task = self.task_spec.build()
         labels = self.task.targets(data.labels)
         self.data = data if labels is data.labels else replace(data, labels=labels)
-        self.names = self.task.output_names(self.data, recipe.clusters)
-        """The labels, classes, clusters or targets that scores are of."""
+        is_open = recipe.clusters == "auto" and not self.task.supervised
+        count = None if recipe.clusters == "auto" else recipe.clusters
+        self.names = () if is_open else self.task.output_names(self.data, count)
+        """The labels, classes, clusters or targets that scores are of; none if the model counts."""
         self.outputs = len(self.names)
         self.recipe = recipe = self._completed(recipe)
         for spec in (recipe.splitter, recipe.model, *recipe.corruptors, *recipe.metrics):
@@ -106,11 +108,20 @@ class Plan:
         ):
             split = resolve(Splitter, other, split.registry)
         try:
-            model = model if recipe.task else model.for_task(self.task)
+            if other := model.component.stands_for(model.settings, self.task):
+                model = resolve(Model, other, self.task_spec.registry.scoped(task=self.task))
+            elif not recipe.task:
+                model = model.for_task(self.task)
         except pydantic.ValidationError as error:
-            cause = error.errors()[0]["msg"]
+            first = error.errors()[0]
+            cause = f"{'.'.join(map(str, ('model', *first['loc'])))}: {first['msg']}"
             raise UserError(f"In the task {self.task.name}, {model.use!r}: {cause}") from None
-        clusters = None if self.task.supervised else self.outputs
+        if not self.outputs and not model.component.counts_outputs:
+            raise UserError(
+                f"The model {model.use!r} cannot choose the number of clusters, so say "
+                "--set clusters=NUMBER."
+            )
+        clusters = None if self.task.supervised else self.outputs or "auto"
         settled = {"task": self.task_spec.use, "clusters": clusters, "split": split, "model": model}
         return recipe.model_copy(update=settled)
 

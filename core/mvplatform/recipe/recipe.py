@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import pydantic
 from pydantic import Field, PositiveInt
@@ -43,7 +43,11 @@ class Recipe(Settings):
     )
     corruptors: list[Spec[Corruptor]] = default([], "What to hide or spoil.")
     model: Spec[Model] = Field(description="The method.")
-    clusters: PositiveInt | None = Field(None, description="By default, the number of classes.")
+    clusters: PositiveInt | Literal["auto"] | None = Field(
+        None,
+        description="The number of clusters, or `auto` to let the model choose it. By default it "
+        "is the number of classes, or `auto` if the data has none.",
+    )
     transductive: bool = Field(False, description="Whether the model sees held-out features.")
     metrics: list[Spec[Metric]] = default([], "Metrics to report besides the task's own.")
     refit: bool = Field(

@@ -81,7 +81,7 @@ class TrainedModel:
             pipeline,
             inputs.schema,
             inputs.selected,
-            plan.names,
+            plan.names or tuple(map(str, range(pipeline.model.shape.outputs))),
             source,
             corrupted,
             plugins,

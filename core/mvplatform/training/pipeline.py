@@ -13,7 +13,7 @@ from mvplatform.components.model import Context, Model
 from mvplatform.components.part import Shape
 from mvplatform.components.task import Task, check_served, find_task
 from mvplatform.data.dataset import Dataset
-from mvplatform.errors import RunError
+from mvplatform.errors import RunError, UserError
 from mvplatform.training.devices import explained_memory_errors, seeded, torch_defaults
 from mvplatform.training.features import Features
 
@@ -40,6 +40,8 @@ class Pipeline:
         """Fit the transforms and then the model, for this many outputs."""
         task = find_task(task, spec.registry)
         check_served(spec, task, len(train.views))
+        if train.weights is not None and not spec.component.accepts_weights:
+            raise UserError(f"The model {spec.use!r} takes no sample weights. The auto recipes do.")
         with explained_memory_errors(context.device), torch_defaults():
             features = Features(spec, context.device)
             train = features.fit(train)

@@ -15,6 +15,7 @@ class Classification(Task):
     target_kind = "classes"
     metrics = ("acc", "macro_f1", "balanced_acc", "auroc", "log_loss")
     default_loss = "cross_entropy"
+    default_model = "kernel_ridge"
 
     def link(self, logits: Tensor) -> Tensor:
         return logits.softmax(1)

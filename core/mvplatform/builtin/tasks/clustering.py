@@ -19,6 +19,7 @@ class Clustering(Task):
     target_kind = "none"
     metrics = ("acc", "nmi", "ari")
     default_loss = None
+    default_model = "kernel_clustering"
     priority = -1
 
     def suits(self, labels: Labels | None) -> bool:
@@ -30,7 +31,7 @@ class Clustering(Task):
     def output_names(self, data: Dataset, clusters: int | None) -> tuple[str, ...]:
         clusters = clusters or (len(data.labels.names) if data.labels else None)
         if clusters is None:
-            raise UserError("The data has no classes to count, so say --set clusters=NUMBER.")
+            return ()
         if clusters > len(data):
             raise UserError(f"{clusters} clusters cannot be made of {len(data)} rows.")
         return tuple(map(str, range(clusters)))
@@ -39,10 +40,11 @@ class Clustering(Task):
         return logits.softmax(1)
 
     def columns(self, names: Sequence[str], scores: np.ndarray) -> dict[str, np.ndarray]:
-        return {"cluster": scores.argmax(1)}
+        return {"cluster": scores.argmax(1) if scores.size else np.zeros(0, int)}
 
     def scores(self, names: Sequence[str], columns: Mapping[str, np.ndarray]) -> np.ndarray:
-        return np.asarray(columns["cluster"][:, None] == np.arange(len(names)), float)
+        count = len(names) or int(columns["cluster"].max()) + 1
+        return np.asarray(columns["cluster"][:, None] == np.arange(count), float)
 
     def findings(self, scores: np.ndarray) -> dict[str, Any]:
         """It has collapsed if one cluster holds 90% of the rows, or half of them are empty."""

@@ -15,6 +15,7 @@ class Multilabel(Task):
     target_kind = "multilabel"
     metrics = ("ap", "one_minus_hl", "one_minus_rl", "auc", "one_minus_oe", "one_minus_cov")
     default_loss = "cross_entropy"
+    default_model = "kernel_ridge"
 
     def link(self, logits: Tensor) -> Tensor:
         return logits.sigmoid()

@@ -14,6 +14,7 @@ class Regression(Task):
     target_kind = "numbers"
     metrics = ("r2", "rmse", "mae")
     default_loss = "squared_error"
+    default_model = "kernel_ridge"
     score_type = np.float64
 
     def targets(self, labels: Labels | None) -> Labels | None:

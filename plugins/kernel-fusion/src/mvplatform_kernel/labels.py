@@ -55,8 +55,10 @@ class KernelLabels(Fusion):
     """
 
     name = "kernel_ridge"
-    tasks = ("multilabel", "classification")
+    target_kinds = ("multilabel", "classes", "numbers")
     frequencies: Tensor
+    shift: Tensor
+    scale: Tensor
 
     class Settings(Fusion.Settings):
         second_stage: bool = Field(True, description="Whether to fit g.")
@@ -77,6 +79,14 @@ class KernelLabels(Fusion):
         train = with_every_view(train, np.flatnonzero(train.labels.labelled))
         assert train.labels
         labels, known = self.floats(train.labels.values), self.floats(train.labels.known)
+        if scaling := self.shape.rules.scaling(train.labels):
+            self.keep(
+                **{
+                    k: torch.tensor(x, device=self.device)
+                    for k, x in zip(("shift", "scale"), scaling, strict=True)
+                }
+            )
+            labels = self.floats((train.labels.values - scaling[0]) / scaling[1]) * known
         self.keep(frequencies=labels.sum(0) / known.sum(0).clamp(min=1))
         # The floor keeps a label that is hardly ever known from drowning the others.
         share = known.mean(0).clamp(min=known.mean() / 2)
@@ -88,7 +98,11 @@ class KernelLabels(Fusion):
         ]
         scores = self.blend.fit(*self.spread(train, held_out), targets.values)
         self.record_weights(train)
-        if SECOND_STAGE in context.chosen if context.chosen else self.settings.second_stage:
+        if (
+            SECOND_STAGE in context.chosen
+            if context.chosen
+            else self.settings.second_stage and not scaling
+        ):
             second = self._regress(self.second, SECOND_STAGE, scores, targets, context)
             both = self.stages.fit(*_side_by_side(scores, second), targets.values)
             self.chosen[SECOND_STAGE]["weight"] = round(float(self.stages.influence[1]), 3)
@@ -96,13 +110,19 @@ class KernelLabels(Fusion):
                 del self.chosen[SECOND_STAGE]
             else:
                 scores = both
-        self.calibration.fit(self.frequencies + scores, labels, known)
+        if not scaling:
+            self.calibration.fit(self.frequencies + scores, labels, known)
 
     def predict(self, data: Dataset) -> np.ndarray:
         scores = self.fused(data)
         if SECOND_STAGE in self.chosen:
             scores = self._with_second_stage(scores)
+        if hasattr(self, "scale"):
+            return (self.shift + self.scale * (self.frequencies + scores)).cpu().numpy()
         return self.calibration(self.frequencies + scores).cpu().numpy()
+
+    def embed(self, data: Dataset) -> np.ndarray:
+        return self.fused(data).cpu().numpy()
 
     def _with_second_stage(self, scores: Tensor) -> Tensor:
         return self.stages(*_side_by_side(scores, self.second(scores)))
