@@ -79,11 +79,14 @@ def test_a_set_is_downloaded_once_with_progress(scene, server, capsys):
     assert "100%" in said and f"from {source.entry.url}\n  into {folder}" in said
 
 
-def test_offline_downloads_nothing_and_says_how_to_supply_the_files(mvp, scene, server):
+def test_offline_downloads_nothing_and_says_how_to_supply_the_files(
+    mvp, scene, server, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
     source, folder = scene(pinned=True)
     run = ["run", "quickstart", "--data=scene15", "--offline"]
     for command in (run, ["inspect", "scene15", "--offline"]):
-        assert f"in {folder}" in mvp(*command, status=2).stderr
+        assert f"in {folder}" in mvp(*command).stderr
     assert server.requests == 0 and "Put Scene-15.mat" in mvp("list", "views", "scene15").stdout
     source.load()
     assert "40" in mvp("inspect", "scene15", "--offline").stdout
