@@ -91,6 +91,36 @@ def test_no_row_is_scored_by_a_model_that_was_fitted_on_it():
     assert scores[7] == 0 and sorted(scores[:, 0]) == pytest.approx([0] * 10 + [1 / 20] * 20)
 
 
+def test_copies_and_groups_do_not_vouch_for_each_other():
+    values, data = np.arange(60)[:, None] % 30 == np.array([7]), toy_data(rows=30)
+    twice = replace(data.join(data), ids=np.arange(60), labels=labelled(values))
+    grouped = replace(toy_data(rows=60), labels=labelled(values), groups=np.arange(60) % 30)
+    for rows in (twice, grouped):
+        plan = mvplatform.plan_for({"model": "prior"}, data=rows)
+        for repeats in (1, 4):
+            assert not held_out_scores(plan, 3, repeats, torch.device("cpu"))[[7, 37]].any()
+
+
+def test_what_has_no_example_is_named_and_not_listed(recipe, mvp):
+    def audited(data):
+        said = mvp("audit", recipe(data=data), "--out", "out.csv", "--parts", 2).stdout
+        with Path("out.csv").open() as file:
+            return said, list(csv.DictReader(file))
+
+    data, row = toy_data(rows=40, missing=0), np.arange(40)
+    said, lines = audited(
+        replace(data, labels=labelled(np.c_[row < 20, row < 0, row < 1, row < 40]))
+    )
+    assert "no positive): '1'" in said and "no negative): '3'" in said
+    assert "only one row): '2'" in said and {x["label"] for x in lines} == {"0"}
+    data = data.keep_views(np.c_[row == 5, np.ones((40, 2), bool)])
+    said, lines = audited(
+        replace(data, labels=Labels.from_classes(row % 2 + 2 * (row == 0), "abc"))
+    )
+    assert "only one row): '2'" in said and "rare view): '5'." in said
+    assert {int(x["id"]) for x in lines} == set(row) - {0, 5}
+
+
 def test_rare_labels_are_spread_over_the_parts():
     values = np.c_[np.ones(100, bool), np.arange(100) % 20 == 0]
     part = assign_folds(
@@ -101,15 +131,16 @@ def test_rare_labels_are_spread_over_the_parts():
     assert sorted(part[values[:, 1]]) == [0, 1, 2, 3, 4] and set(np.bincount(part)) == {20}
 
 
-def test_other_labels_predict_as_ridges_that_left_the_entry_out(monkeypatch):
+@pytest.mark.parametrize("groups", [range(12), [5, 1, 5, 5, 2, 5, 5, 1, 5, 3, 5, 3]])
+def test_other_labels_predict_as_ridges_that_left_the_entry_out(groups, monkeypatch):
     monkeypatch.setattr("mvplatform_toolkit.audit.evidence._PENALTIES", (0.3,))
     residuals, scores = torch.rand(2, 12, 3, generator=torch.Generator().manual_seed(0))
-    found = from_other_labels(residuals, scores, torch.ones(12, 3))
+    found = from_other_labels(residuals, scores, torch.ones(12, 3), groups := np.array(groups))
     inputs = np.c_[residuals, scores - scores.mean(0)]
     penalty = 0.3 * float(residuals.square().sum(0).mean())
     for row, column in np.ndindex(12, 3):
         x = np.delete(inputs, column, 1)
-        rest, target = np.delete(x, row, 0), np.delete(inputs[:, column], row)
+        rest, target = x[groups != groups[row]], inputs[groups != groups[row], column]
         weights = np.linalg.solve(rest.T @ rest + penalty * np.eye(5), rest.T @ target)
         assert found[row, column] == pytest.approx(x[row] @ weights, abs=1e-4)
 

@@ -3,12 +3,14 @@
 from pathlib import Path
 
 import click
+import numpy as np
 from rich.console import Console
 from rich.progress import Progress
 
 from mvplatform import Plan, UserError, pick_device
 from mvplatform.records import Writer, rows_csv
 from mvplatform_toolkit.audit.held_out import held_out_scores
+from mvplatform_toolkit.audit.judged import judged_entries
 from mvplatform_toolkit.audit.listing import COLUMNS, ranked
 from mvplatform_toolkit.audit.noise import beliefs
 
@@ -34,10 +36,12 @@ def run_audit(
         scores = held_out_scores(
             plan, parts, repeats, pick_device(device), lambda: bar.advance(fits)
         )
-    given, unknown = ranked(plan.data, beliefs(scores, labels), top)
+    judged, remarks = judged_entries(plan.data, held_out := ~np.isnan(scores[:, 0]))
+    scores[~held_out] = plan.task.baseline(labels)
+    given, unknown = ranked(plan.data, beliefs(scores, labels, plan.data.groups), top, judged)
     writer.write(out, rows_csv(COLUMNS, given + unknown))
     for lines, kind, state in ((given, "given", "wrong"), (unknown, "unknown", "as suggested")):
         if lines:
             likely = sum(line[-1] > 0.5 for line in lines)
             click.echo(f"Listed {len(lines):,} {kind} entries; {likely:,} are probably {state}.")
-    click.echo(f"Wrote {out}")
+    click.echo("\n".join([*remarks, f"Wrote {out}"]))

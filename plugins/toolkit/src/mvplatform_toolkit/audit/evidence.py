@@ -1,5 +1,8 @@
 """What speaks for each label entry, apart from the entry itself."""
 
+from collections.abc import Iterator
+
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -7,7 +10,8 @@ from mvplatform import Labels
 
 _PENALTIES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 """In units of a label's summed squared residuals."""
-_ROWS_TO_CHOOSE_ON = 4000
+_BLOCK_ROWS = 4000
+"""About as many rows choose the penalty."""
 
 
 def as_log_odds(scores: Tensor, exclusive: bool = False) -> Tensor:
@@ -20,14 +24,14 @@ def as_log_odds(scores: Tensor, exclusive: bool = False) -> Tensor:
 class Evidence:
     """Clues from the held-out scores, each label's frequency and the row's other known labels."""
 
-    def __init__(self, scores: Tensor, labels: Labels) -> None:
+    def __init__(self, scores: Tensor, labels: Labels, groups: np.ndarray | None = None) -> None:
         self.given, self.known = torch.tensor(labels.values), torch.tensor(labels.known)
         self.frequencies = (self.given.sum(0) + 0.5) / (self.known.sum(0) + 1)
         self._log_odds, self._scores = as_log_odds(scores), scores.clamp(0, 1)
         residuals = (self.given.float() - self._scores) * self.known
         # An unknown entry has residual 0, which shrinks the regression by the known share.
         share = self.known.float().mean(0).clamp_min(0.05)
-        self._hints = from_other_labels(residuals, self._scores, self.known) / share
+        self._hints = from_other_labels(residuals, self._scores, self.known, groups) / share
         self._surprise, self._count = residuals.sum(1), self.given.sum(1)
 
     def at(self, rows: Tensor, columns: Tensor) -> Tensor:
@@ -46,31 +50,54 @@ class Evidence:
         return torch.stack(torch.broadcast_tensors(*clues), -1)
 
 
-def from_other_labels(residuals: Tensor, scores: Tensor, known: Tensor) -> Tensor:
+def from_other_labels(
+    residuals: Tensor, scores: Tensor, known: Tensor, groups: np.ndarray | None = None
+) -> Tensor:
     """(rows, labels): each residual as the row's other residuals and all its scores predict it.
 
-    These are ridge regressions that leave out the entry's column and its row. With
-    P = (X'X + penalty I)^-1 and U = XP, one inverse gives them all: column j's error is
-    U_j / P_jj, and row i's leverage without that column is x_i'P x_i - U_ij^2 / P_jj.
+    These are ridge regressions that leave out the entry's column and its row's group G. With
+    P = (X'X + penalty I)^-1, U = X_G P and V = (I - U X_G')^-1 U, one inverse gives them all:
+    the errors in column j are V_j / (P_jj + U_j'V_j).
     """
     count = residuals.shape[1]
     inputs = torch.cat([residuals, scores - scores.mean(0)], 1)
-    gram = sum(block.double().T @ block.double() for block in inputs.split(_ROWS_TO_CHOOSE_ON))
+    gram = sum(block.double().T @ block.double() for block in inputs.split(_BLOCK_ROWS))
     strengths, directions = torch.linalg.eigh(gram)
     unit = residuals.square().sum(0).mean().clamp_min(1e-3)
 
     def inverse(penalty: float) -> Tensor:
-        return (directions / (strengths + penalty * unit) @ directions.T).float()
+        return directions / (strengths + penalty * unit) @ directions.T
 
-    def errors(rows: Tensor, inverted: Tensor) -> Tensor:
-        solved, diagonal = rows @ inverted, inverted.diagonal()[:count]
-        own = solved[:, :count]
-        leverage = (solved * rows).sum(1, keepdim=True) - own.square() / diagonal
-        return own / diagonal / (1 - leverage).clamp_min(1e-4)
+    def errors(block: Tensor, inverted: Tensor) -> Tensor:
+        rows = inputs[block].double()
+        solved = rows @ inverted
+        size, width = rows.shape[1:]
+        if size <= width:
+            held = torch.linalg.solve(torch.eye(size) - solved @ rows.mT, solved[..., :count])
+        else:  # The same, by a system that does not grow with the group.
+            held = rows @ torch.linalg.solve(
+                torch.eye(width) - solved.mT @ rows, inverted[None, :, :count]
+            )
+        leverage = (solved[..., :count] * held).sum(1, keepdim=True)
+        return (held / (inverted.diagonal()[:count] + leverage)).float()
 
-    some = slice(None, None, -(-len(inputs) // _ROWS_TO_CHOOSE_ON))
+    blocks = list(_equal_groups(np.arange(len(inputs)) if groups is None else groups))
+    step = -(-len(inputs) // _BLOCK_ROWS)
+    some = [block[::step] for block in blocks]
     best = min(
         map(inverse, _PENALTIES),
-        key=lambda inverted: float((errors(inputs[some], inverted) * known[some]).square().sum()),
+        key=lambda x: sum(float((errors(at, x) * known[at]).square().sum()) for at in some),
     )
-    return residuals - torch.cat([errors(rows, best) for rows in inputs.split(_ROWS_TO_CHOOSE_ON)])
+    predicted = residuals.clone()
+    for block in blocks:
+        predicted[block] -= errors(block, best)
+    return predicted
+
+
+def _equal_groups(groups: np.ndarray) -> Iterator[Tensor]:
+    """Blocks of (groups, size) row numbers, each of groups of one size."""
+    _, number, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    order = np.argsort(number, kind="stable")
+    for size in np.unique(sizes).tolist():
+        rows = torch.tensor(order[sizes[number[order]] == size]).view(-1, size)
+        yield from rows.split(max(1, _BLOCK_ROWS // size))

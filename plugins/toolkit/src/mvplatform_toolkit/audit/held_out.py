@@ -20,7 +20,8 @@ def held_out_scores(
     """(rows, labels): the mean over `repeats` divisions of the rows into `parts`.
 
     One first fit chooses epochs and settings on validation rows. The others repeat its choices, so
-    that none of them spends rows on validation. `fitted` is called after each fit.
+    that none of them spends rows on validation. `fitted` is called after each fit. A row that
+    could never be held out, as the only one with some view, is NaN.
     """
     data, seed = plan.data, plan.recipe.seeds[0]
     assert data.labels
@@ -42,7 +43,4 @@ def held_out_scores(
         for held, part in cross_fit(partial(fit_predict, repeat), data, parts, rng):
             scores[held] += part
             counts[held] += 1
-    # A row that could never be held out gets the baseline, which accuses no label.
-    return np.where(counts, scores / counts.clip(1), plan.task.baseline(data.labels)).astype(
-        np.float32
-    )
+    return np.where(counts, scores / counts.clip(1), np.nan)

@@ -11,15 +11,17 @@ COLUMNS = ("id", "label", "given", "suggested", "score")
 Line = tuple[Any, str, Any, Any, float]
 
 
-def ranked(data: Dataset, beliefs: np.ndarray, top: int) -> tuple[list[Line], list[Line]]:
-    """The given entries and the unknown ones, each from the likeliest change down.
+def ranked(
+    data: Dataset, beliefs: np.ndarray, top: int, judged: np.ndarray | bool = True
+) -> tuple[list[Line], list[Line]]:
+    """Of the `judged` entries, the given and the unknown ones, each from the likeliest change down.
 
     `beliefs` are (rows, labels) log-odds of the truth, or log-probabilities of the classes.
     """
     assert data.labels
     lines = _class_lines if data.labels.kind == "classes" else _label_lines
     given, unknown = (
-        lines(data.ids, data.labels, beliefs, entries, top)
+        lines(data.ids, data.labels, beliefs, entries & judged, top)
         for entries in (data.labels.known, ~data.labels.known)
     )
     return given, unknown

@@ -18,22 +18,23 @@ _RATE_PULL = 5.0
 """A prior on the log-odds of the error rates, centred on 12%. Few labels cannot tell the rates."""
 
 
-def beliefs(scores: np.ndarray, labels: Labels) -> np.ndarray:
+def beliefs(scores: np.ndarray, labels: Labels, groups: np.ndarray | None = None) -> np.ndarray:
     """(rows, labels): the log-odds that each label truly applies, given all that is known.
 
     With classes, the log-probability of each class.
     """
-    believe = _of_classes if labels.kind == "classes" else _of_labels
-    return believe(torch.tensor(scores, dtype=torch.float32), labels).numpy()
+    held_out = torch.tensor(scores, dtype=torch.float32)
+    if labels.kind == "classes":
+        return _of_classes(held_out, labels).numpy()
+    return _of_labels(Evidence(held_out, labels, groups)).numpy()
 
 
-def _of_labels(scores: Tensor, labels: Labels) -> Tensor:
+def _of_labels(evidence: Evidence) -> Tensor:
     """Pr(true) = p = sigmoid(w . clues + c), and Pr(given) = b_j (1 - p) + (1 - m) p.
 
     Entries that the clues rule out reveal the false-positive rate b_j, which may grow as a power of
     label j's frequency. Entries that they are sure of reveal the miss rate m.
     """
-    evidence = Evidence(scores, labels)
     given, known, frequencies = evidence.given, evidence.known, evidence.frequencies
     samples = [_sample(given), _sample(known & ~given)]
     rows, columns = torch.unravel_index(torch.cat([places for places, _ in samples]), given.shape)
