@@ -1,15 +1,33 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.metrics import adjusted_rand_score
-from sklearn.model_selection import GridSearchCV
+from sklearn.inspection import permutation_importance
+from sklearn.metrics import adjusted_rand_score, r2_score
+from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
 
-from mvplatform import MultiViewClassifier, MultiViewClusterer, MultiViewMultilabel, Views
+from mvplatform import (
+    MultiViewClassifier,
+    MultiViewClusterer,
+    MultiViewMultilabel,
+    MultiViewRegressor,
+    Plan,
+    UserError,
+    Views,
+)
 from mvplatform.testing import toy_data
 
-NETWORK = {"model": {"use": "network", "width": 8, "train": {"epochs": 20}}}
+NETWORK = {
+    "transforms": ["impute", "standardize"],
+    "model": {"use": "network", "width": 8, "train": {"epochs": 20}},
+}
 
 
 def arrays(task):
@@ -71,3 +89,126 @@ def test_grid_search_takes_unknown_labels_and_scores_pair_them_by_name():
     )
     search.fit(Views(views), frame)
     assert search.score(views, frame) == pytest.approx(search.score(views, frame[list("zyxw")]))
+
+
+def table(rows=90):
+    """Only `gene_1` tells the class."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(rows, 4)), columns=["gene_0", "age", "gene_1", "mass"])
+    frame.loc[::5, ["age", "mass"]] = np.nan
+    frame["gene_1"] += 6 * (classes := np.arange(rows) % 2)
+    return frame, classes
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    """The training and validation rows of each fit."""
+    seen, fit = [], Plan.fit
+
+    def watched(plan, train, *arguments, **context):
+        seen.append((train, context.get("validation")))
+        return fit(plan, train, *arguments, **context)
+
+    monkeypatch.setattr(Plan, "fit", watched)
+    return seen
+
+
+def test_one_table_works_in_a_pipeline_and_with_permutation_importance():
+    frame, classes = table()
+    model = MultiViewClassifier(views={"genes": "gene_*", "clinic": ["age", "mass"]})
+    pipeline = make_pipeline(StandardScaler().set_output(transform="pandas"), model)
+    pipeline.fit(frame[:60], classes[:60])
+    found = permutation_importance(pipeline, frame[60:], classes[60:], n_repeats=2, random_state=0)
+    assert found.importances_mean[2] > 0.3 > np.delete(found.importances_mean, 2).max()
+    scaled = pipeline[0].transform(frame).to_numpy()
+    by_position = MultiViewClassifier(views={"genes": slice(0, 3, 2), "clinic": [1, 3]})
+    by_position.fit(scaled[:60], classes[:60])
+    assert np.allclose(by_position.predict_proba(scaled), pipeline.predict_proba(frame), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("views", "message"),
+    [
+        (["agee"], "Did you mean 'age'"),
+        ([[7]], "do not fit X"),
+        ([[]], "no column"),
+        ("age", "list"),
+    ],
+)
+def test_columns_that_the_table_lacks_are_named(views, message):
+    with pytest.raises(UserError, match=message):
+        MultiViewClassifier(views=views).fit(*table())
+
+
+def test_groups_stay_together_in_a_search_and_in_its_inner_splits(fits):
+    (frame, classes), patients = table(), np.array([f"p{row % 30}" for row in range(90)])
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = MultiViewClassifier(NETWORK, refit=False).set_fit_request(groups=True)
+        search = GridSearchCV(model, {"model__width": [4]}, cv=GroupKFold(2), error_score="raise")
+        search.fit(frame, classes, groups=patients)
+    assert len(fits) == 3
+    for train, validation in fits:
+        assert len(validation) % 3 == 0 and set(train.groups).isdisjoint(validation.groups)
+
+
+def test_a_random_state_is_drawn_from():
+    def scores(state):
+        return (
+            MultiViewClassifier(NETWORK, random_state=state).fit(*table()).predict_proba(table()[0])
+        )
+
+    first, second = scores(shared := np.random.RandomState(3)), scores(shared)
+    assert np.array_equal(first, scores(np.random.RandomState(3))) and (first != second).any()
+
+
+def test_frames_of_other_samples_are_refused_and_the_advice_works():
+    frame, classes = table()
+    genes, clinic = frame[["gene_1"]], frame[["age"]].fillna(0)
+    with pytest.raises(UserError, match="reindex"):
+        MultiViewClassifier().fit([clinic[:-1], genes[1:]], classes[:-1])
+    views = [clinic[:-1], genes[1:].reindex(clinic.index[:-1])]
+    assert MultiViewClassifier().fit(views, classes[:-1]).score(views, classes[:-1]) > 0.95
+
+
+def test_a_view_of_one_row_or_none_does_not_stop_the_fit(fits):
+    frame, classes = table()
+    model, rare = MultiViewClassifier(), np.full((90, 2), np.nan)
+    model.fit([frame[["gene_1"]], rare], classes)
+    rare[fits[0][1].ids[0]] = 1  # A row that was among the validation rows.
+    assert model.score([frame[["gene_1"]], rare], classes) > 0.95
+    assert model.fit(views := [frame[["gene_1"]], rare], classes).score(views, classes) > 0.95
+
+
+def test_regressor_with_one_target_or_several_and_unknown_values():
+    frame, _ = table(150)
+    targets = pd.DataFrame({"far": 1000 + 50 * frame["gene_1"], "near": frame["gene_0"]})
+    model = MultiViewRegressor(views=[["gene_0", "gene_1"], ["age", "mass"]])
+    model.fit(frame[:100], targets[:100].mask(np.arange(200).reshape(100, 2) % 3 == 0))
+    assert model.score(frame[100:], targets[100:][["near", "far"]]) > 0.85
+    predicted = model.fit(frame[:100], targets["far"][:100]).predict(frame[100:])
+    assert predicted.shape == (50,) and r2_score(targets["far"][100:], predicted) > 0.85
+
+
+_NO_LABELS = "Its y holds the number 2, and a label is 0, 1 or unknown."
+EXPECTED_FAILURES = {
+    MultiViewMultilabel: {
+        "check_estimators_dtypes": _NO_LABELS,
+        "check_fit2d_1feature": _NO_LABELS,
+        "check_estimator_sparse_array": "It expects a vector of predictions, and not a matrix.",
+        "check_estimator_sparse_matrix": "It expects a vector of predictions, and not a matrix.",
+    }
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "model",
+    [MultiViewClassifier(), MultiViewClusterer(3), MultiViewMultilabel(), MultiViewRegressor()],
+    ids=lambda model: type(model).__name__,
+)
+def test_the_checks_of_scikit_learn(model):
+    expected = EXPECTED_FAILURES.get(type(model), {})
+    results = check_estimator(model, expected_failed_checks=expected, on_skip=None)
+    assert {x["check_name"] for x in results if x["status"] == "xfail"} == expected.keys()
+    manual = (Path(__file__).parents[1] / "docs/predict.md").read_text("utf-8")
+    assert all(f"`{name}`" in manual for name in expected)

@@ -44,6 +44,7 @@ from .errors import choices as choices
 from .estimators import MultiViewClassifier as MultiViewClassifier
 from .estimators import MultiViewClusterer as MultiViewClusterer
 from .estimators import MultiViewMultilabel as MultiViewMultilabel
+from .estimators import MultiViewRegressor as MultiViewRegressor
 from .estimators import Views as Views
 from .evaluation.plan import Plan as Plan
 from .evaluation.trial import Trial as Trial

@@ -14,22 +14,27 @@ from mvplatform.errors import UserError
 
 
 def from_arrays(
-    views: Sequence[Any] | Mapping[str, Any], labels: Any = None, numbers: bool = False
+    views: Sequence[Any] | Mapping[str, Any],
+    labels: Any = None,
+    numbers: bool = False,
+    groups: Any = None,
 ) -> Dataset:
     """A data set from a list or dict of arrays, sparse matrices or data frames.
 
     Every view has a row for every sample: all NaN where the sample lacks that view. None stands
     for a view that no sample has. `labels` is one class a sample (NaN or None for no class), or a
     (samples, labels) matrix with NaN for unknown entries. With `numbers`, they are numeric
-    targets. Rows keep their order, and their ids are their numbers.
+    targets. Rows with the same value in `groups` are never split. Rows keep their order, and
+    their ids are their numbers.
     """
     if isinstance(views, Mapping):
-        named = {str(name): values for name, values in views.items()}
+        named = {x if isinstance(x, str) else str(x): values for x, values in views.items()}
     elif isinstance(views, list | tuple) or getattr(views, "ndim", 0) == 3:
         named = {Unnamed.at(position): values for position, values in enumerate(views)}
     else:
         raise UserError(f"Give the views as a list or a dict, not as one {type(views).__name__}.")
-    refuse_unaligned({**{repr(name): x for name, x in named.items()}, "the labels": labels})
+    beside = {"the labels": labels, "the groups": groups}
+    _refuse_unaligned({repr(name): x for name, x in named.items()} | beside)
     built, lengths = [], {}
     for name, values in named.items():
         if values is None:
@@ -43,13 +48,16 @@ def from_arrays(
     if labels is not None:
         labels = _labels(labels, numbers)
         lengths["the labels"] = len(labels.values)
+    if groups is not None:
+        groups = _groups(groups)
+        lengths["the groups"] = len(groups)
     if len(set(lengths.values())) > 1:
         raise UserError(
             "The numbers of rows differ: "
             + ", ".join(f"{length} in {name}" for name, length in lengths.items())
             + ". Give every view a row for every sample, with NaN where the view is missing."
         )
-    data = Dataset(np.arange(max(lengths.values())), tuple(built), labels)
+    data = Dataset(np.arange(max(lengths.values())), tuple(built), labels, groups)
     if len(empty := np.flatnonzero(~data.present.any(1))):
         raise UserError(f"Every row needs a view, and these have none: {some(empty)}.")
     return data
@@ -59,7 +67,7 @@ def _is_pandas(values: Any) -> bool:
     return hasattr(values, "iloc")
 
 
-def refuse_unaligned(tables: Mapping[str, Any]) -> None:
+def _refuse_unaligned(tables: Mapping[str, Any]) -> None:
     """Rows pair by position, which is wrong for frames whose indices say otherwise."""
     indices = [(name, table.index) for name, table in tables.items() if _is_pandas(table)]
     for (name, index), (other_name, other) in combinations(indices, 2):
@@ -123,6 +131,17 @@ def _numbers(values: Any) -> np.ndarray:
     if array.dtype.kind not in "biuf":
         raise UserError(f"Expected real numbers, not {array.dtype}.")
     return array
+
+
+def _groups(groups: Any) -> np.ndarray:
+    import pandas as pd
+
+    if (given := np.asarray(groups)).ndim != 1:
+        raise UserError(f"Expected one group a sample, but the shape is {given.shape}.")
+    numbers = pd.factorize(given)[0]
+    if (numbers < 0).any():
+        raise UserError(f"These rows have no group: {some(np.flatnonzero(numbers < 0))}.")
+    return np.asarray(numbers)
 
 
 def _labels(labels: Any, numbers: bool) -> Labels:

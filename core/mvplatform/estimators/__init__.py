@@ -1,0 +1,17 @@
+"""scikit-learn estimators for the four tasks. They apply no corruptors and write no files."""
+
+from mvplatform.estimators.clusterer import MultiViewClusterer
+from mvplatform.estimators.inputs import Views
+from mvplatform.estimators.supervised import (
+    MultiViewClassifier,
+    MultiViewMultilabel,
+    MultiViewRegressor,
+)
+
+__all__ = [
+    "MultiViewClassifier",
+    "MultiViewClusterer",
+    "MultiViewMultilabel",
+    "MultiViewRegressor",
+    "Views",
+]

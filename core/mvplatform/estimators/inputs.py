@@ -1,0 +1,95 @@
+"""The two forms of `X`: a list or dict of views, and one table whose columns `views` divides."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+import numpy as np
+from sklearn.utils import _safe_indexing  # Public and documented, in spite of its name.
+
+from mvplatform.data.building import Unnamed, is_sparse
+from mvplatform.errors import UserError, choices
+
+Columns = Sequence[Any] | Mapping[str, Any] | None
+
+
+class Views:
+    """A list or dict of views that scikit-learn can cut by rows, for `GridSearchCV` and the like.
+
+    scikit-learn takes the length of a plain list for the number of samples.
+    """
+
+    def __init__(self, views: Sequence[Any] | Mapping[str, Any]) -> None:
+        self.views = views
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        views = self.views.values() if isinstance(self.views, Mapping) else self.views
+        return next(np.shape(view)[0] for view in views if view is not None), len(self.views)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, key: Any) -> Views:
+        rows = key[0] if isinstance(key, tuple) else key
+
+        def cut(view: Any) -> Any:
+            return None if view is None else _safe_indexing(view, rows)
+
+        if isinstance(self.views, Mapping):
+            return Views({name: cut(view) for name, view in self.views.items()})
+        return Views([cut(view) for view in self.views])
+
+
+def is_one_table(X: Any) -> bool:
+    """A list of lists of numbers is a table, as everywhere in scikit-learn."""
+    if isinstance(X, list | tuple):
+        return bool(X) and isinstance(X[0], list | tuple) and np.ndim(X[0]) == 1
+    # A sparse matrix in the DOK format is a dict.
+    return is_sparse(X) or (not isinstance(X, Mapping | Views) and getattr(X, "ndim", 2) != 3)
+
+
+def column_positions(views: Columns, table: Any) -> dict[str, np.ndarray]:
+    """For each view, the positions of its columns in the table. None makes one view of them all."""
+    if not isinstance(views, Mapping):
+        if isinstance(views, str | slice):
+            raise UserError(
+                f"`views` is a list or a dict with an entry for each view: [{views!r}]."
+            )
+        listed = [slice(None)] if views is None else views
+        views = {Unnamed.at(position): columns for position, columns in enumerate(listed)}
+    names, everything = list(getattr(table, "columns", ())), np.arange(table.shape[1])
+    positions = {}
+    for view, columns in views.items():
+        try:
+            positions[view] = _select(columns, names, everything)
+        except (IndexError, TypeError) as error:
+            raise UserError(f"The columns of view {view!r} do not fit X: {error}.") from None
+        if not len(positions[view]):
+            raise UserError(f"`views` gives the view {view!r} no column of X.")
+    return positions
+
+
+def _select(columns: Any, names: list[Any], everything: np.ndarray) -> np.ndarray:
+    if isinstance(columns, slice):
+        return everything[columns]
+    items = [columns] if np.isscalar(columns) else list(columns)
+    if not any(isinstance(item, str) for item in items):
+        return everything[items]
+    if not names:
+        raise UserError("`views` names columns, and X has no names. Give a data frame, or numbers.")
+    position = {name: at for at, name in enumerate(names)}
+    found = []
+    for item in items:
+        matched = [item] if item in position else [x for x in names if fnmatchcase(str(x), item)]
+        if not matched:
+            raise UserError(f"X has no column {item!r}. {choices(item, map(str, names))}")
+        found += [position[name] for name in matched]
+    return np.array(list(dict.fromkeys(found)), int)
+
+
+def cut_columns(table: Any, positions: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    cells = getattr(table, "iloc", table)
+    return {view: cells[:, columns] for view, columns in positions.items()}
