@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -131,6 +132,9 @@ class Document:
         """The values, with the files that its grid `extends` named from another folder."""
 
         def moved(name: str) -> str:
+            if (pattern := re.sub(r"\{.*?\}", "{seed}", name)) != name:  # One for each cell.
+                found = paths_named(f"{self._folder / pattern.removesuffix('.yaml')}.yaml")
+                return os.path.relpath(self._folder / name, folder) if found else name
             path = find_recipe(name, self._folder)
             return name if path in shipped_recipes().values() else os.path.relpath(path, folder)
 
