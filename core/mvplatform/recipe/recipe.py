@@ -56,6 +56,9 @@ class Recipe(Settings):
     seeds: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field(
         [0], min_length=1, description="One repeat for each."
     )
+    latex: dict[str, str] = Field(
+        {}, description="The LaTeX that tables print for a method, a data set or a metric, by name."
+    )
 
     @classmethod
     def of(cls, document: Document, registry: Registry | None = None) -> Recipe:
@@ -112,7 +115,7 @@ class Recipe(Settings):
             values[key] = value
         if values["split"]["use"] == USUAL_SPLITTER:
             del values["split"]["use"]
-        return values
+        return {key: value for key, value in values.items() if key != "latex" or value}
 
 
 def compose(

@@ -105,7 +105,9 @@ class RunFolder:
         """`result.json`, which becomes the fresh one unless it covers the same seeds already."""
         with suppress(FileNotFoundError, UserError):
             if (stored := _read(self.path / "result.json"))["seeds"] == fresh["seeds"]:
-                return stored
+                if stored.get("latex", {}) == fresh["latex"]:
+                    return stored
+                fresh = stored | {"latex": fresh["latex"]}
         write_json(self.path / "result.json", fresh)
         return fresh
 

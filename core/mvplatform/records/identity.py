@@ -28,7 +28,7 @@ def identity_of(plan: Plan) -> dict[str, Any]:
     settings = {
         k: v
         for k, v in recipe.dump().items()
-        if k not in ("seeds", "views", "folds", "metrics", "refit")
+        if k not in ("seeds", "views", "folds", "metrics", "refit", "latex")
     }
     parts = flatten(map_paths(_without_plugins(settings), _content))
     parts |= flatten({"chosen by": [_without_plugins(spec.dump()) for spec in choosing]})

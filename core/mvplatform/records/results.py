@@ -73,6 +73,8 @@ class RunRecord(_Record):
     data: DataRecord
     settings: dict[str, Any]
     """The resolved recipe, under the keys of `--set`."""
+    latex: dict[str, str] = {}
+    """The LaTeX that its recipe gives for names in tables."""
     plugins: dict[str, str] = {}
     """For each `kind/name` that it used, the plugin that provided it."""
     identity: str
@@ -83,6 +85,7 @@ class RunRecord(_Record):
     notes: list[list[str]]
     warnings: list[str] = []
     seconds: dict[str, Spread]
+    """Wall time of the `fit` and in `total`, and the `cpu` time of all threads together."""
     parameters: int
     device: str
     precision: str = "float32"

@@ -66,8 +66,9 @@ def about(cell: Cell, plan: Plan) -> dict[str, Any]:
         "validation_labels": recipe["split"]["validation_labels"] if plan.task.supervised else None,
         "lower_is_better": [name for name, m in plan.metrics.items() if not m.higher_is_better],
         "settings": identity.flatten(
-            {k: v for k, v in recipe.items() if k not in ("seeds", "refit")}
+            {k: v for k, v in recipe.items() if k not in ("seeds", "refit", "latex")}
         ),
+        "latex": plan.recipe.latex,
         "plugins": plan.plugins(),
         "versions": _versions(),
     }
