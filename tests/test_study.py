@@ -262,3 +262,95 @@ def test_ray_repeats_the_seed_of_a_killed_worker(
             os.kill(pid, signal.SIGKILL)
         head.wait()
     assert predictions(study) == predictions(folder / "serial") != {}
+
+
+def cells_of(grid, **keys):
+    from mvplatform.recipe.grid import expand
+    from mvplatform.recipe.recipe import compose
+    from mvplatform.registry import installed
+
+    cells = expand(compose({"grid": grid}, **keys), installed())
+    return {tuple(cell.coordinates.values()): cell.recipe for cell in cells}
+
+
+def test_a_method_has_settings_of_its_own_on_each_data_set():
+    wide = {"yeast": {"model.width": 4, "seeds": [7]}, "corel5k": {"model": {"width": 6}}}
+    methods = {
+        "floor": {"model": "prior", "for": {"corel5k": "skip"}},
+        "mine": {"model": "network", "model.width": 8, "for": wide},
+    }
+    grid = {"method": methods, "views": ["yeast", "corel5k", "handwritten"]}
+    cells = cells_of(grid)
+    assert [data for method, data in cells if method == "floor"] == ["yeast", "handwritten"]
+    assert [cells["mine", data].model.settings.width for data in grid["views"]] == [4, 6, 8]
+    assert (cells["mine", "yeast"].seeds, cells["floor", "yeast"].seeds) == ([7], [0])
+    assert cells_of(grid, seeds=[1])["mine", "yeast"].seeds == [1]
+
+
+def test_a_swept_setting_outlives_a_model_that_for_replaces():
+    method = {"mine": {"model": "network", "for": {"yeast": {"model": "dmhnf"}}}}
+    cells = cells_of({"views": ["yeast"], "method": method, "model.width": [4]})
+    assert [(x.model.use, x.model.settings.width) for x in cells.values()] == [("dmhnf", 4)]
+
+
+def test_a_method_extends_the_recipe_of_each_data_set(mvp, folder):
+    for name, width in {"mine_yeast": 4, "mine_corel5k": 6, "other": 8}.items():
+        (folder / f"{name}.yaml").write_text(f"model: {{use: network, width: {width}}}")
+    method = {"mine": {"extends": "mine_{views}", "for": {"espgame": {"extends": "other"}}}}
+    cells = cells_of({"views": ["yeast", "corel5k", "espgame"], "method": method})
+    assert [recipe.model.settings.width for recipe in cells.values()] == [4, 6, 8]
+    (folder / "s.yaml").write_text(
+        "grid: {views: [yeast], method: {a: {extends: 'mine_{views}', model.train.epochs: 1}}}"
+    )
+    mvp("run", "s.yaml")
+    assert "width: 4" in mvp("check", "runs/s/recipe.yaml").stdout
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"for": {"yeest": {}}}, "Did you mean 'yeast'"),
+        ({"for": ["yeast"]}, "should map values of another axis"),
+        ({"for": {"yeast": "drop"}}, "should map values of another axis"),
+        ({"for": {"prior": {"views": "corel5k"}}}, "which is an axis"),
+        ({"for": {"yeast": "skip"}}, "skips all"),
+        ({"model.width": 4}, "put it under `for`"),
+        ({"extends": "dmhnf_{data}"}, "no recipe file or shipped recipe 'dmhnf_{data}'"),
+    ],
+    ids=range(7),
+)
+def test_mistakes_in_settings_for_some_cells_are_explained(changes, cause):
+    with pytest.raises(mvplatform.UserError, match=cause):
+        cells_of({"views": ["yeast"], "model": ["prior", "network"], "variant": {"a": changes}})
+
+
+def test_imports_are_charged_to_no_cell_and_shared_work_to_each(folder, monkeypatch):
+    """The clocks are moved by hand, so the machine's load makes no difference."""
+    jumps = SimpleNamespace(seconds=0)
+    for name in ("perf_counter", "process_time"):
+        real = getattr(time, name)
+        monkeypatch.setattr(time, name, lambda real=real: real() + jumps.seconds)
+    monkeypatch.setitem(sys.modules, "jumps", jumps)
+    monkeypatch.syspath_prepend(folder)
+    (folder / "heavy_library.py").write_text("import jumps; jumps.seconds += 100_000")
+
+    class Slow(Transform):
+        name = "slow"
+
+        def fit(self, view):
+            import heavy_library  # noqa: F401
+
+            jumps.seconds += 1000
+            return {}
+
+        def apply(self, view, fitted):
+            return view
+
+    model = {"use": "network", "train": {"epochs": 1}}
+    recipe = {"transforms": ["slow"], "model": model, "grid": {"model.width": [2, 3]}}
+    plugin = SimpleNamespace(register_transforms=hookimpl(lambda: [Slow]))
+    results = mvplatform.study(recipe, data=toy_data(), plugins=[plugin])
+    assert jumps.seconds == 103_000
+    for result in results:
+        times = {key: round(x.mean, -3) for key, x in result.record.seconds.items()}
+        assert times == {"fit": 3000, "total": 3000, "cpu": 3000}

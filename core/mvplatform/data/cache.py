@@ -11,10 +11,13 @@ from typing import Any, TypeVar
 import xxhash
 from cachetools import LRUCache
 
+from mvplatform.data import clock
+
 T = TypeVar("T")
 MAX_BYTES = 1 << 30
 
-Cache = LRUCache[str, tuple[Any, int]]
+Cache = LRUCache[str, tuple[Any, int, Any]]
+"""Each result, with its bytes and the seconds that it took."""
 _cache: ContextVar[Cache | None] = ContextVar("cache", default=None)
 
 
@@ -41,12 +44,16 @@ def cached(inputs: Any, compute: Callable[[], T]) -> T:
     digest = xxhash.xxh3_128()
     _stream(inputs, digest.update)
     key = digest.hexdigest()
-    if key not in cache:
+    if key in cache:
+        clock.charge(cache[key][2])
+    else:
+        started = clock.now()
         result, sizes = compute(), list[int]()
+        seconds = clock.now() - started
         _stream(result, lambda chunk: sizes.append(memoryview(chunk).nbytes))
         if sum(sizes) > MAX_BYTES // 4:
             return result
-        cache[key] = result, sum(sizes)
+        cache[key] = result, sum(sizes), seconds
     return copy.deepcopy(cache[key][0])
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import json
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +12,7 @@ import numpy as np
 import torch
 
 from mvplatform.components.task import Columns
+from mvplatform.data import clock
 from mvplatform.data.dataset import Dataset
 from mvplatform.errors import RunError
 from mvplatform.evaluation.plan import Plan
@@ -21,6 +21,7 @@ from mvplatform.evaluation.scoring import Scored, baseline_of, measured, pooled
 from mvplatform.records import csv_text
 from mvplatform.records.trained import TrainedModel
 from mvplatform.registry import is_first_party
+from mvplatform.training.devices import warm_up
 from mvplatform.training.pipeline import Pipeline
 
 Log = Callable[[int, Mapping[str, float]], None]
@@ -48,9 +49,10 @@ class Trial:
     def per_label(self) -> Columns:
         return {k: v for k, v in self.tables.get("per_label", {}).items() if k != "label"}
 
+    @clock.stopped_for_imports()
     def files(self) -> dict[str, bytes]:
         """The seed's folder, by relative path."""
-        started = time.perf_counter()
+        started = clock.now()
         files = {f"model/{name}": content for name, content in self.model.files().items()}
         files["predictions.csv"] = self.model.table(self.ids, self.scores)
         if self.validation:
@@ -61,10 +63,12 @@ class Trial:
         if self.diagnostics:
             np.savez(buffer := io.BytesIO(), allow_pickle=False, **self.diagnostics)
             files["diagnostics.npz"] = buffer.getvalue()
-        self.record["seconds"]["total"] += time.perf_counter() - started
+        for key, seconds in _since(started).items():
+            self.record["seconds"][key] += seconds
         return files | {"result.json": json.dumps(self.record, indent=1).encode()}
 
 
+@clock.stopped_for_imports()
 def run_trial(
     plan: Plan, seed: int, device: torch.device, log: Log | None = None, test: bool = True
 ) -> Trial:
@@ -76,14 +80,15 @@ def run_trial(
         if log:
             log(step, values)
 
-    started, fit_seconds, protocol = time.perf_counter(), 0.0, plan.protocol(seed)
+    warm_up(device)
+    started, fit_seconds, protocol = clock.now(), 0.0, plan.protocol(seed)
     folds: list[Fold] = []
     sizes, chosen, validations, tests, baselines = [], [], [], [], []
     for rows in protocol:
         # The curves are those of the first fold.
-        before, logging = time.perf_counter(), {} if folds else {"log": record_point}
+        before, logging = clock.now(), {} if folds else {"log": record_point}
         pipeline = _fit(plan, rows, seed, device, **logging)
-        fit_seconds += time.perf_counter() - before
+        fit_seconds += _since(before)["total"]
         validations.append(_scored(pipeline, rows, rows.validation, plan.task.supervised))
         tests.append(
             _scored(pipeline, rows, rows.test, plan.task.supervised) if test else validations[-1]
@@ -122,8 +127,12 @@ def run_trial(
     }
     diagnostics |= {} if plan.task.supervised else _picture(pipeline, rows.test, scored.scores)
     tables = plan.task.tables(outcome) if outcome else {}
-    record["seconds"] = {"fit": fit_seconds, "total": time.perf_counter() - started}
+    record["seconds"] = {"fit": fit_seconds, **_since(started)}
     return Trial(record, scored.ids, scored.scores, model, curves, tables, diagnostics, validation)
+
+
+def _since(started: np.ndarray) -> dict[str, float]:
+    return dict(zip(("total", "cpu"), (clock.now() - started).tolist(), strict=True))
 
 
 def _fit(plan: Plan, rows: Rows, seed: int, device: torch.device, **context: Any) -> Pipeline:

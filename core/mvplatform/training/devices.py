@@ -70,6 +70,14 @@ def torch_defaults() -> Iterator[None]:
         torch.set_default_dtype(dtype)
 
 
+@cache
+def warm_up(device: torch.device) -> None:
+    """Start the threads and libraries that the first product and gradient of a process need."""
+    with torch_defaults():
+        square = torch.ones(64, 64, device=device, requires_grad=True)
+        (square @ square).sum().backward()
+
+
 @contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Seed torch for one fit, and leave the caller's generators as they were."""
