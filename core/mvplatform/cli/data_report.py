@@ -14,12 +14,46 @@ def report(summary: dict[str, Any]) -> str:
     parts = [
         f"{samples:,} samples, {complete:,} of them with every view. "
         f"Rows that repeat another in every view: {summary['duplicate_rows']:,}.",
+        _parts(summary["decisions"]["parts"]),
+        _shared_ids(summary["decisions"]),
+        "\n".join(_decisions(summary)),
         _views(summary),
         "\n".join(_remarks(summary)),
         _overlap(summary) if complete < samples else "",
         _labels(summary) if summary["labels"] else "No labels.",
     ]
     return "\n\n".join(filter(None, parts))
+
+
+def _parts(parts: Sequence[dict[str, Any]]) -> str:
+    rows: list[Sequence[Any]] = [("read", "samples", "samples in", "ids from")]
+    for part in parts:
+        key = {None: "position", "": "the first column"}.get(part["id"], repr(part["id"]))
+        key = "the header" if part["transposed"] and part["id"] == "" else key
+        name = part["name"] + " (no header)" * (part["has_header"] is False)
+        rows.append((name, part["samples"], "columns" if part["transposed"] else "rows", key))
+    return _table(rows) if parts else ""
+
+
+def _shared_ids(decisions: dict[str, Any]) -> str:
+    if not decisions["shared_ids"] or all(part["id"] is None for part in decisions["parts"]):
+        return ""
+    pairs = [(f"{one} and {other}", count) for one, other, count in decisions["shared_ids"]]
+    return _table([("tables", "shared ids"), *pairs])
+
+
+def _decisions(summary: dict[str, Any]) -> Iterator[str]:
+    decisions = summary["decisions"]
+    if decisions["labels"]:
+        yield f"Labels: {decisions['labels']}."
+    if summary["groups"]:
+        by = f", by {decisions['groups']!r}" if decisions["groups"] else ""
+        yield f"Groups: {summary['groups']:,}{by}."
+    for what, reason in decisions["left_out"].items():
+        yield f"Left out: {what} ({reason})."
+    for view in dict(decisions["leaks"]):
+        columns = some(column for name, column in decisions["leaks"] if name == view)
+        yield f"Possible leak: {columns} of the view {view} alone gives the labels."
 
 
 def _views(summary: dict[str, Any]) -> str:

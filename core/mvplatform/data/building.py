@@ -98,6 +98,17 @@ def repeated(items: Iterable[Any]) -> list[Any]:
     return [item for item, count in Counter(items).items() if count > 1]
 
 
+def group_numbers(cells: Sequence[Any], ids: np.ndarray, name: str) -> np.ndarray:
+    """(samples,): a number for each different cell. Each blank is a group of its own."""
+    blank = np.array([cell != cell or cell == "" for cell in cells], bool)
+    if blank.all():
+        raise UserError(f"views.groups: {name!r} is blank for every sample.")
+    if blank.any():
+        log.warning(f"Each sample with no {name!r} is a group of its own: {some(ids[blank])}.")
+    numbers = np.unique(np.asarray(cells), return_inverse=True)[1]
+    return np.where(blank, len(cells) + np.arange(len(cells)), numbers)
+
+
 def assemble(
     ids: np.ndarray, views: Sequence[View], labels: Labels | None, groups: np.ndarray | None = None
 ) -> Dataset:

@@ -11,6 +11,8 @@ from typing import Any, Literal
 import numpy as np
 import xxhash
 
+from mvplatform.data.decisions import Decisions
+
 _HASH_BLOCK = 1 << 20
 _TILE = 256
 _MAX_OFFSET = 4096
@@ -130,6 +132,8 @@ class Dataset:
     """(samples,): rows with the same value, such as a patient's visits, are never split."""
     weights: np.ndarray | None = None
     """(samples,): how much each row counts in a fit, if not all alike. Scores are not weighted."""
+    decisions: Decisions = field(default_factory=Decisions)
+    """How its reader understood the file. A selection of rows does not keep them."""
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -8,8 +8,10 @@ import numpy as np
 from mvplatform.data.building import is_sparse
 from mvplatform.data.dataset import Labels
 from mvplatform.data.limits import check_shape
-from mvplatform.data.messages import natural, some
+from mvplatform.data.messages import log, natural, some
 from mvplatform.errors import UserError
+
+_FEW_CLASSES = 20
 
 
 def class_labels(values: np.ndarray) -> Labels:
@@ -28,6 +30,47 @@ def class_labels(values: np.ndarray) -> Labels:
     classes = np.full(len(values), -1)
     classes[labelled] = numbers
     return Labels.from_classes(classes, [str(name) for name in distinct.tolist()])
+
+
+def vector_labels(values: np.ndarray, name: str, kind: str | None = None) -> Labels:
+    """From one number a sample: a target if any is a fraction, and else a class."""
+    known = values[values == values]
+    if kind == "numbers" or (kind is None and (known != np.round(known)).any()):
+        return number_labels(values[:, None], [name])
+    if kind is None:
+        refuse_many_classes(known, name)
+    return class_labels(values)
+
+
+def refuse_many_classes(known: np.ndarray, name: str) -> None:
+    """Refuse values that look more like prices or ids than like classes."""
+    distinct = np.unique(known)
+    count, is_text = len(distinct), known.dtype.kind == "U"
+    are_rare = count > _FEW_CLASSES / 2 and 2 * count > len(known)
+    if is_text and are_rare and count > _FEW_CLASSES:
+        raise UserError(
+            f"{name!r} holds {count:,} different texts in {len(known):,} rows, such as "
+            f"{some(distinct, 2)}. If these are the classes, --set views.label_kind=classes."
+        )
+    if not is_text and (are_rare or (count > _FEW_CLASSES and not _count_up(distinct))):
+        raise UserError(
+            f"{name!r} holds {count:,} different whole numbers in {len(known):,} rows. Say what "
+            "they are: --set views.label_kind=numbers, or --set views.label_kind=classes."
+        )
+
+
+def _count_up(distinct: np.ndarray) -> bool:
+    return bool(distinct[0] in (-1, 0, 1) and (np.diff(distinct) == 1).all())
+
+
+def untick(signs: Any, source: str) -> Any:
+    """With 0 for each blank, if the labels are ticks: nothing but 1 and blanks."""
+    if is_sparse(signs) or not (blank := signs != signs).any() or blank.all():
+        return signs
+    if not (blank | (signs == 1)).all():
+        return signs
+    log.warning(f"The labels in {source} are ticks, so an empty cell is read as absent.")
+    return np.nan_to_num(signs)
 
 
 def matrix_labels(matrix: Any, names: Sequence[str] = (), zero: str | None = None) -> Labels:

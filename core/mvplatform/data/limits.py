@@ -9,6 +9,8 @@ GIB = 1 << 30
 MAX_BYTES = 16 * GIB
 """The arrays of one file, or the members of one archive, together."""
 MAX_AXIS = 100_000_000
+MAX_COLUMNS = 2_000_000
+"""Of a table, each of whose columns costs memory however few rows it has."""
 MAX_MEMBERS = 10_000
 """The files in an archive, or the arrays in an .npz file."""
 
@@ -28,6 +30,11 @@ def check_shape(what: str, shape: Sequence[int], cell_bytes: int) -> int:
     if max(shape, default=0) > MAX_AXIS:
         raise UserError(f"{declared} is above the limit of {MAX_AXIS:,} rows or columns.")
     return size
+
+
+def check_columns(count: int) -> None:
+    if count > MAX_COLUMNS:
+        raise UserError(f"It has more columns than the limit of {MAX_COLUMNS:,}.")
 
 
 def check_members(count: int) -> None:

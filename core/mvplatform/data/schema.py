@@ -117,7 +117,13 @@ def _places(views: Sequence[View], schema: Schema) -> list[Any]:
         return places
     if not unnamed and names != [Unnamed.at(position) for position in range(len(names))]:
         name = views[places.index(None)].name if None in places else views[-1].name
-        raise UserError(f"The model has no view {name!r}. {choices(name, names)}")
+        strangers = (view.name for view, at in zip(views, places, strict=True) if at is None)
+        pairs = (f"{x}: {x if at in places else next(strangers, '')}" for at, x in enumerate(names))
+        mapping = ", ".join(pair for pair in pairs if not pair.endswith(" "))
+        raise UserError(
+            f"The model has no view {name!r}. {choices(name, names)} Say which table or variable "
+            f"holds each view, as in --set 'views.views={{{mapping}}}'."
+        )
     found = [view.features for view in views]
     if all(widths.count(width) == 1 for width in found) and not repeated(found):
         return [widths.index(width) for width in found]

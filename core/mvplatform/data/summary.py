@@ -1,5 +1,6 @@
 """What a data set holds, and what in it deserves a look before training."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ def summarise(data: Dataset) -> dict[str, Any]:
         "duplicate_rows": len(data) - len(set(map(bytes, hashes))),
         "view_details": details,
         "label_details": _label_details(labels) if labels else None,
+        "groups": None if data.groups is None else len(np.unique(data.groups)),
+        "decisions": asdict(data.decisions),
         "fingerprint": data.fingerprint,
     }
 

@@ -1,5 +1,6 @@
 """A user's path, read by whichever reader takes it."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ import pydantic
 from pydantic import Field
 
 from mvplatform import Dataset, Reader, Schema, Source, Spec, UserError, choices, installed_as
-from mvplatform.data import about, some
+from mvplatform.data import about, find_leaks, log, some
 
 _KIND = "label_kind"
 
@@ -77,7 +78,33 @@ class File(Source):
             if expected and expected.with_labels and getattr(reader.settings, _KIND, "") is None:
                 # A few rows may not show their kind: all targets whole, or one label in each list.
                 reader.settings = reader.settings.model_copy(update={_KIND: expected.label_kind})
-            return reader.read(path, expected)
+            data = reader.read(path, expected)
+            if expected:
+                return data
+            _refuse_idle_label_settings(data, reader.settings)
+            return _with_leaks_named(data)
+
+
+def _refuse_idle_label_settings(data: Dataset, settings: Any) -> None:
+    if data.labels is None and getattr(settings, "labels", None) is None:
+        for key in (key for key in (_KIND, "label_sep", "zero") if getattr(settings, key, None)):
+            raise UserError(
+                f"views.{key} is set, but no labels were found. Say where they are with "
+                "--set views.labels=NAME or, for a column, --set views.label_columns=NAME."
+            )
+
+
+def _with_leaks_named(data: Dataset) -> Dataset:
+    leaks = find_leaks(data)
+    for view in data.views:
+        if columns := [column for name, column in leaks if name == view.name]:
+            advice = f"'views.drop=[\"{columns[0]}\"]'" if view.columns else "views.views"
+            log.warning(
+                f"View {view.name!r}: the labels follow exactly from the column {some(columns)}"
+                f"{', each' * (len(columns) > 1)} alone. If it was made from them, or will not be "
+                f"known for new rows, leave it out with --set {advice}."
+            )
+    return replace(data, decisions=replace(data.decisions, leaks=leaks))
 
 
 def _claimant(path: Path, readers: dict[str, Any]) -> str | None:

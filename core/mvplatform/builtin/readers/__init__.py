@@ -6,7 +6,7 @@ from pathlib import Path
 from mvplatform import Dataset, Reader, Schema
 from mvplatform.builtin.readers.lear import ARCHIVES, is_lear, lear_files, read_lear
 from mvplatform.builtin.readers.options import ArrayOptions, LearOptions, TableOptions
-from mvplatform.builtin.readers.tables.files import TABLES, tables_in, visible
+from mvplatform.builtin.readers.tables.files import SUFFIXES, split, visible
 
 
 class Matlab(Reader):
@@ -42,10 +42,10 @@ class Npz(Reader):
 
 
 class Tables(Reader):
-    """A folder of CSV, TSV or Parquet tables, one for each view, or one such table."""
+    """Text, Parquet, Excel or ARFF tables: a folder or workbook of them, or a single one."""
 
     name = "tables"
-    suffixes = (*TABLES, ".txt")
+    suffixes = SUFFIXES
     own_settings = ("samples",)
 
     class Settings(TableOptions):
@@ -55,15 +55,13 @@ class Tables(Reader):
     def takes(cls, path: Path) -> bool:
         if not path.is_dir():
             return super().takes(path)
-        found = {file.suffix.lower() for file in visible(path)}
-        return bool(found & set(TABLES)) or (".txt" in found and not lear_files(path))
+        found = {split(file)[1] for file in visible(path)}
+        return bool(found - {"", ".txt"}) or (".txt" in found and not lear_files(path))
 
     def read(self, path: Path, expected: Schema | None = None) -> Dataset:
-        from mvplatform.builtin.readers.tables.folder import read_table, read_tables
+        from mvplatform.builtin.readers.tables.folder import read_tables
 
-        if path.is_dir():
-            return read_tables(tables_in(path, self.settings), self.settings, expected)
-        return read_table(path, self.settings, expected)
+        return read_tables(path, self.settings, expected)
 
 
 class Lear(Reader):

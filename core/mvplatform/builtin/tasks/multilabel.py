@@ -4,7 +4,7 @@ import numpy as np
 from torch import Tensor
 from torch.nn import functional
 
-from mvplatform import Labels, Outcome, Task
+from mvplatform import Labels, Outcome, Task, UserError
 from mvplatform.builtin.tasks.reports import label_names, per_label
 
 
@@ -16,6 +16,15 @@ class Multilabel(Task):
     metrics = ("ap", "one_minus_hl", "one_minus_rl", "auc", "one_minus_oe", "one_minus_cov")
     default_loss = "cross_entropy"
     default_model = "kernel_ridge"
+
+    def targets(self, labels: Labels | None) -> Labels | None:
+        labels = super().targets(labels)
+        if labels and labels.known.any() and not (labels.known & ~labels.values).any():
+            raise UserError(
+                "Every known label is positive, so a model could get nothing wrong. Mark absent "
+                "labels with 0, and leave out views.zero=unknown if it is set."
+            )
+        return labels
 
     def link(self, logits: Tensor) -> Tensor:
         return logits.sigmoid()

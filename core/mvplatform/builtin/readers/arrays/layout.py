@@ -6,7 +6,7 @@ Structure decides: the axis that the arrays share, and the kind of values. Names
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from mvplatform import Schema
+from mvplatform import Schema, UserError
 from mvplatform.builtin.readers.arrays.metadata import label_rank
 from mvplatform.builtin.readers.arrays.variables import (
     Variables,
@@ -22,14 +22,22 @@ from mvplatform.builtin.readers.options import ArrayOptions
 from mvplatform.data import log
 
 
-def chosen_views(found: Variables, options: ArrayOptions, expected: Schema | None) -> list[str]:
-    """The views that the settings name. New rows may lack some, or all, of them."""
-    names = [
-        name
-        for name in options.views
-        if not expected or name in found or all(part in found for part in name.split("+"))
-    ]
-    views = [view for name in names for view in found.select(name, options.samples)]
+def chosen_views(
+    found: Variables, options: ArrayOptions, expected: Schema | None
+) -> dict[str, str | None]:
+    """The variables that the settings name, each with its view's name if they give one."""
+    views: dict[str, str | None] = {}
+    for view, name in options.named_views():
+        if expected and name not in found and not all(x in found for x in name.split("+")):
+            if view is None or view not in found:
+                continue  # New rows may lack some, or all, of them.
+            name = view
+        for variable in found.select(name, options.samples):
+            if variable in views:
+                raise UserError(f"views.views names {variable!r} twice.")
+            if view and view in views.values():
+                raise UserError(f"views.views: the view {view!r} must be one matrix.")
+            views[variable] = view
     if text := [view for view in views if view in found.texts]:
         raise found.unclear(f"`{text[0]}` is text, and cannot be a view.")
     return views
@@ -76,7 +84,7 @@ def loose_views(found: Variables, taken: Sequence[str], expected: Schema | None)
         array = found[name]
         if expected and expected.view(name.rpartition(".")[2]):
             return True
-        if hints(name, "label part") and (array.ndim == 1 or is_signs(array)):
+        if is_like_labels(name, array):
             return False
         if hints(name, "ids") or (hints(name, "split") and _is_bookkeeping(array)):
             return False
@@ -87,6 +95,12 @@ def loose_views(found: Variables, taken: Sequence[str], expected: Schema | None)
     views = [name for name in names if may_be_view(name)]
     stems = {stem(name) for name in views} - {""}
     return [name for name in names if name in views or stem(name) in stems]
+
+
+def is_like_labels(name: str, array: Any) -> bool:
+    """Whether a vector or a matrix of signs is named as labels are, such as `y_true`."""
+    named = hints(name, "label part") or hints(name, "labels")
+    return named and (size(array) == max(array.shape) or is_signs(array))
 
 
 def count_samples(

@@ -21,12 +21,15 @@ from mvplatform.data import (
     as_kind,
     blank_rows,
     class_labels,
+    group_numbers,
     is_sparse,
     log,
     matrix_labels,
     number_labels,
+    refuse_many_classes,
     repeated,
     some,
+    untick,
 )
 
 MATRIX, VECTOR, PARTLY_NAMED, NAMED = 1, 2, 3, 4
@@ -82,13 +85,20 @@ def read_labels(found: Variables, name: str, count: int, options: ArrayOptions) 
         if array.ndim > 2 or 0 in array.shape:
             raise UserError(f"Labels are a vector or a matrix, unlike {found.shapes([name])}.")
         array = by_sample(array, count, options.samples == "columns")
-        if name in found.numbers and (options.label_kind == "numbers" or not is_whole(array)):
+        numeric = name in found.numbers and (options.label_kind == "numbers" or not is_whole(array))
+        one_label = options.label_kind == "multilabel" and name in found.numbers and is_signs(array)
+        if options.zero and (numeric or (array.shape[1] == 1 and not one_label)):
+            raise UserError("views.zero applies only to a matrix of labels. Leave it out.")
+        if numeric:
             labels = number_labels(array, [name] if array.shape[1] == 1 else ())
             return replace(
                 labels, names=find_names(found, "label names", array.shape[1]) or labels.names
             )
-        one_label = options.label_kind == "multilabel" and name in found.numbers and is_signs(array)
+        if name in found.numbers and options.zero != "unknown":
+            array = untick(array, f"`{name}`")
         if array.shape[1] == 1 and not one_label:
+            if options.label_kind is None:
+                refuse_many_classes(array[array == array], name)
             labels = class_labels(array[:, 0])
         else:
             labels = matrix_labels(array, zero=options.zero)
@@ -108,15 +118,25 @@ def find_names(found: Variables, role: str, count: int, exclude: str = "") -> tu
     return lists[0] if len(lists) == 1 and all(lists[0]) and not repeated(lists[0]) else ()
 
 
-def find_ids(found: Variables, count: int) -> np.ndarray:
+def find_ids(found: Variables, count: int, groups: str | None) -> tuple[str | None, np.ndarray]:
+    """The variable that holds the ids, and the ids."""
     for name in [*found.texts, *found.loose()]:
-        if hints(name, "ids") and found[name].shape in ((count,), (count, 1)):
+        if hints(name, "ids") and name != groups and found[name].shape in ((count,), (count, 1)):
             ids = found[name].ravel()
             if twice := repeated(ids.tolist()):
                 raise UserError(f"`{name}` has duplicate ids: {some(twice)}.")
             whole = ids.dtype.kind == "f" and is_whole(ids) and (np.abs(ids) < 2**63).all()
-            return np.asarray(ids.astype(np.int64) if whole else ids)
-    return np.arange(count)
+            return name, np.asarray(ids.astype(np.int64) if whole else ids)
+    return None, np.arange(count)
+
+
+def read_groups(found: Variables, name: str, ids: np.ndarray) -> np.ndarray:
+    if found[name].shape not in ((len(ids),), (len(ids), 1), (1, len(ids))):
+        raise UserError(
+            f"views.groups must name a vector with an entry for each of the {len(ids):,} samples, "
+            f"unlike {found.shapes([name])}."
+        )
+    return group_numbers(found[name].ravel().tolist(), ids, name)
 
 
 def as_mask(found: Variables, name: str, count: int) -> np.ndarray | None:

@@ -1,5 +1,6 @@
 """A data set from the named arrays of a .mat or .npz file."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,10 +19,13 @@ from mvplatform.builtin.readers.arrays.variables import (
 )
 from mvplatform.builtin.readers.options import NONE, ArrayOptions
 from mvplatform.data import (
+    Decisions,
+    Part,
     Unnamed,
     absent_view,
     assemble,
     blank_rows,
+    log,
     make_view,
     natural,
     repeated,
@@ -38,8 +42,8 @@ def from_published(
         raise UserError("This is a fold file, which holds masks and no data. Give it as --folds.")
     reading = _Reading(Variables(variables), options, expected)
     found, taken = reading.found, reading.taken
-    if views := layout.chosen_views(found, options, expected):
-        reading.take_views(views)
+    if reading.chosen:
+        reading.take_views(list(reading.chosen))
     elif views := layout.cell_of_views(found, taken, expected):
         reading.take_views(views)
         reading.refuse_labels_among_views()
@@ -55,16 +59,24 @@ def from_named(
     found = Variables(variables)
     if options.labels is None:
         names = [x for x in variables if hints(x, "labels") and not (expected and expected.view(x))]
+        names = [x for x in names if x != options.groups]
         fitting = [x for x in names if any(label_rank(found, x, n) for n in found[x].shape)]
         name = next(iter([x for x in names if x.lower() == "labels"] + fitting), NONE)
         options = options.model_copy(update={"labels": name})
     options = options.model_copy(update={"samples": options.samples or "rows"})
     reading = _Reading(found, options, expected)
-    if views := layout.chosen_views(found, options, expected):
-        reading.take_views(views)
+    if reading.chosen:
+        reading.take_views(list(reading.chosen))
     else:
         views = [x for x in found.numbers if x not in reading.taken and not hints(x, "ids")]
         views = [x for x in views if variables[x].ndim and x.lower() != "labels"]
+        known = [x for x in views if expected and expected.view(x)]
+        alike = [x for x in views if x not in known and layout.is_like_labels(x, found[x])]
+        if "y" in alike and found["y"].ndim > 1 and "z" in found:
+            alike.remove("y")  # It is one of the views x, y and z.
+        for name in alike if reading.labels or expected else ():
+            views.remove(name)
+            log.warning(f"Left out: `{name}` (named like the labels).")
         reading.take_views(views)
         reading.drop(reading.masks)
     return reading.dataset()
@@ -76,7 +88,11 @@ class _Reading:
     def __init__(self, found: Variables, options: ArrayOptions, expected: Schema | None) -> None:
         self.found, self.options, self.expected = found, options, expected
         self.labels, self.mask = self._named(options.labels), self._named(options.present)
-        self.taken = [*self.labels, *self.mask]
+        self.groups = self._named(options.groups)
+        self.taken = [*self.labels, *self.mask, *self.groups]
+        self.chosen = layout.chosen_views(found, options, expected)
+        for name in () if expected else self.chosen.keys() & {*self.labels, *self.groups}:
+            raise UserError(f"`{name}` holds the labels or the groups. Take it out of views.views.")
         self.views: dict[str, Any] = {}
         self.masks: dict[str, np.ndarray] = {}
 
@@ -87,8 +103,6 @@ class _Reading:
 
     def take_views(self, names: list[str]) -> None:
         found, side = self.found, self.options.samples
-        if twice := repeated(names):
-            raise UserError(f"views.views names {some(twice)} twice.")
         self.count = layout.count_samples(found, names, self.labels, side, self.expected)
         self.views = dict(zip(names, layout.in_rows(found, names, self.count, side), strict=True))
         for name in found.loose():
@@ -173,6 +187,8 @@ class _Reading:
         return everywhere
 
     def _view_names(self) -> list[str]:
+        if any(self.chosen.values()):
+            return list(map(str, self.chosen.values()))
         if names := metadata.find_names(self.found, "view names", len(self.views)):
             return list(names)
         ends = [name.split("+")[0].rpartition(".")[2] for name in self.views]
@@ -184,7 +200,7 @@ class _Reading:
         return list(self.views) if repeated(ends) else ends
 
     def dataset(self) -> Dataset:
-        found, labels = self.found, None
+        found, labels, name = self.found, None, ""
         if not self.views:
             raise found.unclear("No variable looks like a view.")
         if wants_labels(self.expected) and self._find_labels():
@@ -201,4 +217,19 @@ class _Reading:
                 self._view_names(), self.views.values(), self._present().T, strict=True
             )
         ]
-        return assemble(metadata.find_ids(found, self.count), views, labels)
+        key, ids = metadata.find_ids(found, self.count, self.options.groups)
+        groups = metadata.read_groups(found, self.groups[0], ids) if self.groups else None
+        data = assemble(ids, views, labels, groups)
+        return replace(data, decisions=self._decisions(key, name if labels else None))
+
+    def _decisions(self, key: str | None, labels: str | None) -> Decisions:
+        found, columns = self.found, self.options.samples == "columns"
+        used = [*self.views, *self.labels, *self.taken, *self.masks, key or ""]
+        used += [part for name in used for part in name.split("+")]
+        parts = [
+            Part(name, self.count, key, columns or found[name].shape[0] != self.count)
+            for name in self.views
+        ]
+        # Only arrays with an entry for each sample could have been views.
+        unused = [x for x in found.numbers if x not in used and self.count in found[x].shape]
+        return Decisions(parts, labels, self.options.groups, dict.fromkeys(unused, "no view"))

@@ -20,7 +20,7 @@ _HINTS = {
     "label part": r".*(label|target|class|truth|gnd).*|(y|gt)([_\d].*|train|test)|.*_(y|gt)",
     "mask": r"ind|.*(mask|miss|presen|observ|avail|exist|indicat).*",
     "split": r".*(idx|index|indices|fold|split|perm).*|(is_?)?(train|test|val)(ing)?",
-    "ids": r"(sample_?)?ids?",
+    "ids": r"((sample|cell|row)_?)?ids?",
     "view names": r".*(view|fea|modal).*",
     "label names": r".*(label|class|cate|target|tag|concept|dict).*",
 }

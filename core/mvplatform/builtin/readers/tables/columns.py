@@ -1,67 +1,104 @@
-"""From a table's columns to numbers, with text kept as numbered categories."""
+"""From a table's columns to a view: numbers, with text kept as numbered categories."""
 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
-from mvplatform import UserError
-from mvplatform.data import check_shape, log, some, tidy
-
-BLANKS = frozenset({"", "na", "n/a", "nan", "null", "#n/a", "<na>"})
-_TRUTH = {"true": 1.0, "false": 0.0}
-_NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.ASCII)
-_DRESSED_NUMBER = re.compile(
-    r"[^\w]{0,3}\d[\d\s.,'\u2019]*(e[+-]?\d+)?([^\w]{0,3}|\s[a-z]{1,3})", re.IGNORECASE
+from mvplatform import UserError, View
+from mvplatform.builtin.readers.options import TableOptions
+from mvplatform.builtin.readers.tables.cells import distinct
+from mvplatform.builtin.readers.tables.table import Table
+from mvplatform.data import (
+    ViewSchema,
+    absent_view,
+    check_shape,
+    log,
+    make_view,
+    narrowest,
+    repeated,
+    some,
 )
-"""A number with a currency, a unit, or marks between its thousands."""
+
+_MOST_CATEGORIES = 100
+_DRESSED_NUMBER = re.compile(
+    r"(?!\d+\.\d\d?\.\d+(\s|$))[^\w]{0,3}\d[\d\s.,'\u2019]*(e[+-]?\d+)?([^\w]{0,3}|\s[a-z]{1,3})",
+    re.IGNORECASE,
+)
+"""A number with a currency, a unit, or marks between its thousands; not the date 1.2.2024."""
+_NO_VECTOR = re.compile(r"[+-]?\d{1,3}([ ,]\d{3})+([.,]\d+)?|\d+,\d+|(.* )?(\+|0\d)[\d ]*")
+"""Thousands, a decimal comma or a telephone number."""
 
 
-@dataclass(frozen=True)
-class Cells:
-    """The spelling of one table's cells, and the ids by which messages name its rows."""
+def text_columns(
+    table: Table, positions: Sequence[int], options: TableOptions, model: ViewSchema | None
+) -> set[int]:
+    """The columns that are text whatever they hold: by a setting, the file or the model."""
+    if model is None:
+        named = {at for pattern in options.text for at in table.matching(pattern)}
+        return named | {at for at, role in table.declared.items() if role == "text"}
+    if not model.columns or not table.has_header:
+        return {positions[at] for at in model.categories if at < len(positions)}
+    text = {model.columns[at].casefold() for at in model.categories}
+    numeric = {name.casefold() for name in model.columns} - text
 
-    decimal: str
-    blank: Sequence[str]
-    ids: Sequence[str]
+    def is_text(at: int) -> bool:
+        name = table.columns[at].casefold()
+        # A column that the model does not know may hold anything.
+        is_extra = at in table.texts and numeric.isdisjoint((name, f"{name}_0"))
+        return name in text or (is_extra and table.values(at) is None)
 
-    def number(self, text: str) -> float | None:
-        """NaN for a blank, and None for what is not a number."""
-        lower = text.lower().replace("\u2212", "-")
-        if lower in BLANKS or text in self.blank:
-            return np.nan
-        if self.decimal == ",":
-            lower = lower.translate({ord(","): ".", ord("."): ","})
-        return float(lower) if _NUMBER.fullmatch(lower) else _TRUTH.get(lower)
-
-    def place(self, name: str, row: Any) -> str:
-        return f"Column {name!r}, id {self.ids[int(row)]!r}"
-
-
-def is_numeric(column: Any) -> bool:
-    return bool(pa.types.is_floating(column.type) or pa.types.is_integer(column.type))
+    return set(filter(is_text, positions))
 
 
-def texts(name: str, column: Any) -> list[str]:
-    """Each cell as text without surrounding space: empty where it is blank."""
-    if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
-        raise UserError(f"Column {name!r} holds {column.type}, not one number or text a cell.")
-    cells = column.to_pylist()
-    if pa.types.is_floating(column.type):
-        return ["" if x is None or x != x else repr(x).removesuffix(".0") for x in cells]
-    return ["" if cell is None else tidy(str(cell)) for cell in cells]
+def to_view(
+    name: str, table: Table, positions: Sequence[int], rows: np.ndarray, text: Container[int]
+) -> View:
+    """The view of these columns. `rows` are the samples' numbers, and `text` columns stay text."""
+    names = [table.columns[at] for at in positions]
+    if twice := repeated(names):
+        raise UserError(
+            f"Two columns have the same name: {some(twice)}. Leave them out with --set 'views.drop="
+            f'["{twice[0]}"]\' or, if this is not the header, give its line with '
+            "--set views.header=LINE (or none)."
+        )
+    if not len(rows):
+        return absent_view(name, len(names), columns=tuple(names))
+    parsed, categories, order = {}, {}, np.argsort(rows)
+    for place, at in enumerate(positions):
+        if at in table.texts or at in text:
+            parsed[place], categories[place] = _parse(table, at, at in text)
+    # A column of vectors takes several places.
+    widths = [parsed[at].size // len(rows) if at in parsed else 1 for at in range(len(names))]
+    starts, sources = np.cumsum([0, *widths]), np.repeat(positions, widths)
+    check_shape("The table", (len(rows), len(sources)), 8)
+    if table.numbers is None:
+        matrix = np.empty((len(rows), len(sources)), order="F")
+    else:
+        matrix = _select(table.numbers, order, sources)
+        kinds = {narrowest(x.reshape(len(rows), -1)).dtype for x in parsed.values()}
+        matrix = table.spelling.blanked(matrix.astype(np.result_type(matrix, *kinds), copy=False))
+    for place, values in reversed(parsed.items()):
+        matrix[:, starts[place] : starts[place + 1]] = values.reshape(len(rows), -1)[order]
+        if values.ndim > 1:
+            names[place : place + 1] = [f"{names[place]}_{x}" for x in range(widths[place])]
+    texts = {int(starts[place]): words for place, words in categories.items() if words}
+    view = make_view(name, matrix, categories=texts)
+    counted = not table.has_header or names == list(map(str, range(len(names))))
+    return replace(view, rows=rows[order][view.rows], columns=None if counted else tuple(names))
 
 
-def distinct(cells: Iterable[str]) -> tuple[list[str], np.ndarray]:
-    """The different texts in ascending order, and each cell's position among them."""
-    cells = list(cells)
-    number = {text: position for position, text in enumerate(sorted(set(cells)))}
-    return list(number), np.array([number[cell] for cell in cells], np.int64)
+def _select(numbers: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """`numbers[rows][:, columns]`, along the axis that is stored in one piece."""
+    if numbers.strides[0] < numbers.strides[1]:
+        return _select(numbers.T, columns, rows).T
+    chosen = np.empty((len(rows), len(columns)), numbers.dtype)
+    for target, row in zip(chosen, rows, strict=True):
+        numbers[row].take(columns, out=target, mode="clip")
+    return chosen
 
 
 def respellings(name: str, cells: Iterable[str]) -> dict[str, str]:
@@ -80,66 +117,58 @@ def respellings(name: str, cells: Iterable[str]) -> dict[str, str]:
     return changes
 
 
-def to_matrix(
-    table: pa.Table, cells: Cells, is_text: Callable[[str], bool], order: np.ndarray
-) -> tuple[np.ndarray, dict[int, tuple[str, ...]]]:
-    """The rows in this order, with NaN for blanks, and the categories of each text column."""
-    check_shape("The table", table.shape, 8)
-    kinds = {column.type for column in table.columns}
-    single = kinds == {pa.float32()} and not any(map(is_text, table.column_names))
-    matrix = np.empty(table.shape, np.float32 if single else np.float64, order="F")
-    categories: dict[int, tuple[str, ...]] = {}
-    for position, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True)):
-        if is_numeric(column) and not is_text(name):
-            values = numbers(column, cells)
-        else:
-            values, found = _parse(name, texts(name, column), cells, is_text(name))
-            categories |= {position: found} if found else {}
-        values.astype(matrix.dtype, copy=False).take(order, out=matrix[:, position], mode="clip")
-    return matrix, categories
-
-
-def numbers(column: Any, cells: Cells) -> np.ndarray:
-    if column.type == pa.float16():
-        column = column.cast(pa.float32())
-    # Through tensors, because `to_numpy` on a column imports pandas.
-    batches = (pa.RecordBatch.from_arrays([chunk], [""]) for chunk in column.chunks)
-    parts = [np.asarray(batch.to_tensor(null_to_nan=True))[:, 0] for batch in batches]
-    values = parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, np.float32), *parts])
-    for marker in filter(_NUMBER.fullmatch, cells.blank):
-        values = np.where(values == float(marker), np.nan, values)
-    return values
-
-
-def _parse(
-    name: str, column: list[str], cells: Cells, is_text: bool
-) -> tuple[np.ndarray, tuple[str, ...]]:
-    words, at = distinct(column)
-    parsed = [cells.number(word) for word in words]
+def _parse(table: Table, at: int, is_text: bool) -> tuple[np.ndarray, tuple[str, ...]]:
+    """The column's numbers, or its categories and their numbers."""
+    if not is_text and (values := table.values(at)) is not None:
+        return values, ()
+    cells = ["" if table.spelling.is_blank(cell) else cell for cell in table.text(at)]
     if not is_text:
-        if None not in parsed:
-            return np.array(parsed, float)[at], ()
-        _refuse_spoilt_numbers(name, words, parsed, at, cells)
-        if changes := respellings(name, column):
-            return _parse(name, [changes.get(cell, cell) for cell in column], cells, True)
-    filled = np.array([number == number for number in parsed], bool)
-    codes = np.where(filled, filled.cumsum() - 1, np.nan)
-    return codes[at], tuple(word for word, keep in zip(words, filled, strict=True) if keep)
+        if (vectors := _vectors(table, at, cells)) is not None:
+            return vectors, ()
+        _refuse_spoilt_numbers(table, at, cells)
+        if len(set(cells)) <= max(_MOST_CATEGORIES, len(cells) / 10):  # Free text stays as it is.
+            changes = respellings(table.columns[at], filter(None, cells))
+            cells = [changes.get(cell, cell) for cell in cells]
+    words, codes = distinct(["", *cells])
+    return np.where(codes[1:], codes[1:] - 1, np.nan), tuple(words[1:])
 
 
-def _refuse_spoilt_numbers(
-    name: str, words: list[str], parsed: list[Any], at: np.ndarray, cells: Cells
-) -> None:
-    """A column of numbers with a stray word must not turn into categories unnoticed."""
-    filled = np.array([number == number for number in parsed])
-    stray = np.array([number is None for number in parsed])
-    numeric = filled & (~stray | [bool(_DRESSED_NUMBER.fullmatch(word)) for word in words])
-    if 2 * numeric.sum() >= filled.sum():
-        row = stray[at].argmax()
-        word = words[at[row]]
+def _vectors(table: Table, at: int, cells: list[str]) -> np.ndarray | None:
+    """(rows, length), if each cell lists numbers, as in `0.5 1.5` or `[1, 2]`."""
+    marks = r"[\s;|]+" if table.spelling.decimal == "," else r"[\s;|,]+"
+    vectors = {}
+    for row, cell in enumerate(cells):
+        if cell:
+            values = table.spelling.numbers(re.split(marks, cell.strip("[](){} \n")))
+            if values is None:
+                return None
+            vectors[row] = values
+    lengths = sorted({len(values) for values in vectors.values()})
+    bare = all(_NO_VECTOR.fullmatch(cells[row]) or len(x) == 1 for row, x in vectors.items())
+    if bare and not all(cells[row].startswith("[") for row in vectors):
+        return None
+    if len(lengths) > 1:
+        name = table.columns[at]
         raise UserError(
-            f"{cells.place(name, row)} holds {word[:60]!r}, which is not a plain number with the "
-            f"decimal mark {cells.decimal!r}. Correct it, or say what it is: --set views.decimal=, "
-            f"(or .), --set 'views.blank=[\"{word[:60]}\"]' for a blank, or "
+            f"Column {name!r} holds lists of {lengths[0]} to {lengths[-1]} numbers. Give them one "
+            f"length, or --set 'views.drop=[\"{name}\"]', or --set 'views.text=[\"{name}\"]'."
+        )
+    matrix = np.full((len(cells), lengths[0]), np.nan)
+    matrix[list(vectors)] = list(vectors.values())
+    return matrix
+
+
+def _refuse_spoilt_numbers(table: Table, at: int, cells: list[str]) -> None:
+    """A column of numbers with a stray word must not turn into categories unnoticed."""
+    words = set(cells) - {""}
+    strays = {word for word in words if table.spelling.number(word) is None}
+    if 2 * sum(not _DRESSED_NUMBER.fullmatch(word) for word in strays) <= len(words):
+        row = next(row for row, cell in enumerate(cells) if cell in strays)
+        word, name = cells[row][:60], table.columns[at]
+        raise UserError(
+            f"{table.place(at, row)} holds {word!r}, which is not a plain number with the decimal "
+            f"mark {table.spelling.decimal!r}. Correct it, or say what it is: "
+            "--set views.decimal=, (or .) for numbers with marks, "
+            f"--set 'views.blank=[\"{word}\"]' for a blank, or "
             f"--set 'views.text=[\"{name}\"]' for a column of text."
         )

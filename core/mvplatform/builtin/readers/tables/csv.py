@@ -1,149 +1,165 @@
-"""Delimited text, as programs and spreadsheets write it."""
+"""Delimited text. Python's csv module reads it, and Arrow does the same faster for large files."""
 
 import codecs
 import csv
+import io
 import re
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import compress, islice
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
-import pyarrow as pa
-import pyarrow.csv
+import numpy as np
 
 from mvplatform import UserError
-from mvplatform.builtin.readers.options import NONE, TableOptions
+from mvplatform.builtin.readers.options import TableOptions
 from mvplatform.builtin.readers.parsing import parsing
-from mvplatform.data import tidy
+from mvplatform.builtin.readers.tables.cells import Spelling, as_number, decimal_mark, tidied
+from mvplatform.builtin.readers.tables.header import (
+    FIRST_ROWS,
+    check_row,
+    find_header,
+    is_id_like,
+    to_columns,
+)
+from mvplatform.builtin.readers.tables.packed import opened, unpacked_size
+from mvplatform.builtin.readers.tables.table import Table
+from mvplatform.data import check_columns, check_shape
 
-_FIRST_LINES = 30
 _SEPARATORS = "\t;,|"
-_BLOCK_BYTES = 1 << 26  # Arrow's default of 1 MB makes wide tables several times slower.
-_DECIMAL_COMMA = re.compile(r"\s*(?![+-]?[1-9]\d{0,2},\d{3}\s*$)[+-]?\d+,\d+([eE][+-]?\d+)?\s*")
-"""1,5 but not 1,234, which may be a thousand."""
+"""In order of preference, where several split the lines equally well."""
+_LARGE_BYTES = 1 << 21
+_MAX_LINE = 1 << 25
+_END = "\0end"
 
 
-@dataclass(frozen=True)
-class Dialect:
-    sep: str
-    decimal: str
-    names: list[str]
-    skip: int
-    """The lines above the first row of data."""
-
-
-def read_dialect(path: Path, options: TableOptions) -> Dialect:
-    """The settings, with what they leave open taken from the first lines."""
-    lines = _first_lines(path, options)
-    given = "\t" if options.sep == "tab" else options.sep
-    start = options.header - 1 if isinstance(options.header, int) else 0
-    sep = given or max(_SEPARATORS, key=lambda sep: _regularity(_rows(lines[start:], sep)))
-    rows = {end + start: cells for end, cells in _rows(lines[start:], sep).items()}
-    if not rows:
-        raise UserError("The table is empty." if not start else f"It has no line {start + 1}.")
-    if options.header == NONE:
-        skip, names = 0, list(map(str, range(len(next(iter(rows.values()))))))
-    else:
-        skip = min(rows) if options.header else _header(rows, options.id or "id")
-        names = list(map(tidy, rows[skip]))
-    cells = (cell for end, row in rows.items() if end > skip for cell in row)
-    commas = options.decimal is None and any(map(_DECIMAL_COMMA.fullmatch, cells))
-    return Dialect(sep, options.decimal or ("," if commas else "."), names, skip)
-
-
-def read_csv(
-    path: Path, dialect: Dialect, options: TableOptions, is_text: Iterable[bool]
-) -> pa.Table:
-    """The table. The columns that `is_text` marks keep their spelling, such as 007."""
-    places = list(map(str, range(len(dialect.names))))
-    ragged = []
-
-    def on_ragged(row: Any) -> str:
-        if not row.text.strip(dialect.sep + ' \t"'):
-            return "skip"
-        ragged.append(row)
-        return "error"
-
-    reading = pa.csv.ReadOptions(
-        column_names=places,
-        skip_rows=dialect.skip,
-        encoding=options.encoding,
-        block_size=_BLOCK_BYTES,
-        use_threads=False,
-    )
-    parts = pa.csv.ParseOptions(
-        delimiter=dialect.sep, newlines_in_values=True, invalid_row_handler=on_ragged
-    )
-    converting = pa.csv.ConvertOptions(
-        column_types=dict.fromkeys(compress(places, is_text), pa.string()),
-        null_values=[*pa.csv.ConvertOptions().null_values, *options.blank],
-        decimal_point=dialect.decimal,
-    )
+def read_csv(path: Path, options: TableOptions, known: set[str]) -> Table:
     with parsing(path, "a table"):
-        try:
-            table = pa.csv.read_csv(path, reading, parts, converting)
-        except (pa.ArrowInvalid, UnicodeError) as error:
-            if ragged:
-                raise _ragged(ragged[0], dialect) from error
-            if isinstance(error, UnicodeError) or "UTF8" in str(error):
-                raise _not_encoded(options) from error
-            raise
-    if pa.binary() in table.schema.types:
-        raise _not_encoded(options)
-    return table.rename_columns(dialect.names)
+        size = unpacked_size(path)
+        count = FIRST_ROWS + (options.header if isinstance(options.header, int) else 0)
+        with text_lines(path, options) as lines:
+            first = _first(lines, count)
+        sep = _separator(first, options)
+        reader = csv.reader(_stripped(first, sep), delimiter=sep, skipinitialspace=True)
+        ends, head = zip(*((reader.line_num, tidied(row)) for row in reader), strict=True)
+        header = find_header(head, options, known)
+        width, head = len(header.names), head[header.start :]
+        mark = options.decimal or decimal_mark(chain.from_iterable(head))
+        numbers = None
+        if size > _LARGE_BYTES:
+            from mvplatform.builtin.readers.tables.arrow import read_large
+
+            spelling = Spelling(mark or ".", options.blank)
+            skip = ends[header.start - 1] if header.start else 0
+            numbers, texts = read_large(path, sep, skip, header.names, head, spelling, options)
+            if numbers is None:  # Find the row at fault before keeping any.
+                for line, row in enumerate(_rows(path, sep, header.start, options), 1):
+                    check_shape("The table", (line, width), 64)
+                    check_row(header, row, header.start + line)
+        if numbers is None:
+            texts = to_columns(header, _rows(path, sep, header.start, options))
+    mark = mark or decimal_mark(chain.from_iterable(texts.values()))
+    spelling = Spelling(mark or ".", options.blank, bool(options.decimal), sep)
+    table = Table(header.names, texts, numbers, spelling, header.given)
+    if sep != "," and not mark:
+        _refuse_thousands(table, options)
+    return table
 
 
-def _first_lines(path: Path, options: TableOptions) -> list[str]:
+@contextmanager
+def text_lines(path: Path, options: TableOptions) -> Iterator[Iterator[str]]:
     try:
-        codecs.lookup(options.encoding)
+        utf8 = codecs.lookup(options.encoding).name == "utf-8"
     except LookupError as error:
         raise UserError(f"views.encoding: there is no encoding {options.encoding!r}.") from error
-    count = _FIRST_LINES + (options.header if isinstance(options.header, int) else 0)
-    with parsing(path, "a table"), path.open(encoding=options.encoding, newline="") as file:
-        try:
-            lines = list(islice(file, count))
-        except UnicodeError as error:
-            raise _not_encoded(options) from error
-    if "\0" in lines[0]:
-        raise _not_encoded(options)
-    return [lines[0].removeprefix("\ufeff"), *lines[1:]]
-
-
-def _rows(lines: list[str], sep: str) -> dict[int, list[str]]:
-    """The rows that hold anything, by the line on which each ends."""
-    reader = csv.reader(lines, delimiter=sep)
-    try:
-        numbered = [(reader.line_num, row) for row in reader]
-    except csv.Error:  # A cell of 128 kB: a wide line, and the wrong separator.
-        return {}
-    return {end: row for end, row in numbered if any(map(str.strip, row))}
-
-
-def _regularity(rows: dict[int, list[str]]) -> tuple[int, int]:
-    """How many rows split into the same number of cells, and that number."""
-    widths = Counter(len(row) for row in rows.values() if len(row) > 1)
-    return max(((count, width) for width, count in widths.items()), default=(0, 0))
-
-
-def _header(rows: dict[int, list[str]], key: str) -> int:
-    """The row that names the id column, else the first that is more than a title."""
-    filled = {end: [x.strip().casefold() for x in row if x.strip()] for end, row in rows.items()}
-    wide = [end for end, cells in filled.items() if len(cells) > 1] or list(rows)
-    return next((end for end in wide if key.casefold() in filled[end]), wide[0])
-
-
-def _ragged(row: Any, dialect: Dialect) -> UserError:
-    return UserError(
-        f"The row {row.text[:60]!r} has {row.actual_columns} cells separated by {dialect.sep!r}, "
-        f"but the header has {row.expected_columns}. The file may be truncated, or hold notes. "
-        "--set views.sep=CHARACTER and --set views.header=LINE say how it is laid out."
-    )
-
-
-def _not_encoded(options: TableOptions) -> UserError:
-    return UserError(
+    wrong = UserError(
         f"It is not {options.encoding} text. Name its encoding, as in --set views.encoding=cp1252 "
         "or --set views.encoding=utf-16, or save it as UTF-8."
     )
+
+    def lines(file: io.TextIOWrapper) -> Iterator[str]:
+        while line := file.readline(_MAX_LINE):
+            if "\0" in line:
+                raise wrong
+            if len(line) == _MAX_LINE:
+                raise UserError("It has a line longer than the limit of 32 MiB.")
+            yield line
+
+    encoding = "utf-8-sig" if utf8 else options.encoding
+    with opened(path) as raw, io.TextIOWrapper(raw, encoding) as file:
+        try:
+            yield lines(file)
+        except UnicodeError as error:
+            raise wrong from error
+
+
+def _first(lines: Iterator[str], count: int) -> list[str]:
+    """So many lines, or fewer of a very wide table."""
+    first, size = [], 0
+    for line in islice(lines, count):
+        check_columns(max(map(line.count, _SEPARATORS)))
+        first.append(line)
+        size += len(line)
+        if size > _LARGE_BYTES and len(first) > count - FIRST_ROWS + 4:
+            break
+    if not any(map(str.strip, first)):
+        raise UserError("The table is empty.")
+    csv.field_size_limit(max(_MAX_LINE, csv.field_size_limit()))
+    return [first[0].removeprefix("\ufeff"), *first[1:]]
+
+
+def _stripped(lines: Iterable[str], sep: str) -> Iterable[str]:
+    return (line.strip() + "\n" for line in lines) if sep == " " else lines
+
+
+def _separator(lines: list[str], options: TableOptions) -> str:
+    if options.sep:
+        return {"tab": "\t", "space": " "}.get(options.sep, options.sep)
+    text = "".join(lines[options.header - 1 :] if isinstance(options.header, int) else lines)
+    # Quotes and what they hold would mislead the sniffer.
+    lines = re.sub(r'"[^"]*("|$)', "0", text).replace("'", "").replace("\r", "").split("\n")
+    lines = [line for line in lines if line.strip()]
+    if sep := _sniffed(lines, _SEPARATORS):
+        return sep
+    # Spaces also lie within names, so they count only beside numbers or quotes, or after `id`.
+    words = [line.split() for line in lines] or [[""]]
+    likely = words[0][0].lower() == "id" or any(as_number(x) is not None for x in words[-1])
+    return (likely and _sniffed(list(map(" ".join, words)), " ")) or ","
+
+
+def _sniffed(lines: list[str], separators: str) -> str | None:
+    """The separator that the lines agree on, below as few lines of title as possible."""
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(separators)
+    for start in range(max(1, len(lines) - 1)):
+        with suppress(csv.Error):
+            return sniffer.sniff("\n".join(lines[start:]), separators).delimiter
+    return None
+
+
+def _rows(path: Path, sep: str, start: int, options: TableOptions) -> Iterator[list[str]]:
+    with text_lines(path, options) as lines:
+        marked = chain(_stripped(lines, sep), [_END])
+        for row in islice(csv.reader(marked, delimiter=sep, skipinitialspace=True), start, None):
+            if row == [_END]:
+                return
+            if row and row[-1].endswith(_END):
+                raise UserError(f"It has an unclosed quote, at {row[-1][:40]!r}.")
+            yield row
+
+
+def _refuse_thousands(table: Table, options: TableOptions) -> None:
+    """Where commas are the decimal marks, files have semicolons and 4.327 is a whole number."""
+    exempt = {at for name in [*options.text, *options.drop] for at in table.matching(name)}
+    for at in sorted(set(table.free()) - exempt):
+        if (values := table.values(at)) is None or is_id_like(table.columns[at]):
+            continue
+        marked = np.isfinite(values) & (values != np.round(values))
+        beside_whole = (values == np.round(values)).any()
+        if marked.any() and (beside_whole or table.spelling.sep == ";"):
+            cells = table.text(at)
+            raise UserError(
+                f"Column {table.columns[at]!r} holds {cells[marked.argmax()]!r}, where the point "
+                "may mark decimals or thousands. Give the decimal mark: --set views.decimal=. or "
+                "--set views.decimal=, (a comma)."
+            )

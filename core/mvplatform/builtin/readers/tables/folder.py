@@ -1,195 +1,180 @@
 """A data set from tables that are joined by id."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
-from mvplatform import Dataset, Labels, Schema, UserError, View, choices
+from mvplatform import Dataset, Labels, Schema, UserError, View
 from mvplatform.builtin.readers.options import NONE, TableOptions
-from mvplatform.builtin.readers.tables import keys
-from mvplatform.builtin.readers.tables.columns import Cells, texts, to_matrix
+from mvplatform.builtin.readers.tables import keys, roles, shapes
+from mvplatform.builtin.readers.tables.columns import text_columns, to_view
+from mvplatform.builtin.readers.tables.files import NOT_CHOSEN, Listing
 from mvplatform.builtin.readers.tables.labels import table_labels
-from mvplatform.builtin.readers.tables.table import TableFile
-from mvplatform.data import about, absent_view, assemble, find, make_view, some, wants_labels
+from mvplatform.builtin.readers.tables.table import Table
+from mvplatform.data import (
+    Decisions,
+    Part,
+    about,
+    assemble,
+    group_numbers,
+    log,
+    some,
+    wants_labels,
+)
 
 
-@dataclass(frozen=True)
-class _Keyed:
-    """A table without its id column and its empty rows."""
+def read_tables(path: Path, options: TableOptions, expected: Schema | None) -> Dataset:
+    """The data set in a folder, a workbook or one table."""
+    listing = Listing(path, options, expected)
+    label_table, views, metadata = _open(listing)
+    tables = [*views, *([] if label_table is None else [label_table]), *metadata]
+    keys.give_ids(tables, options, expected)
+    group_of = roles.take_groups(tables, options.groups)
 
-    file: TableFile
-    table: pa.Table
-    cells: Cells
+    labels, found = None, roles.take_labels(label_table, [*views, *metadata], options, expected)
+    if found and options.labels != NONE and wants_labels(expected):
+        with about(found[0].file):
+            labels = table_labels(*found, options)
+    if not options.groups and not expected:
+        roles.warn_of_subjects(tables)
+    views = _with_features(views, found, labels, listing)
 
-
-def read_tables(paths: Sequence[Path], options: TableOptions, expected: Schema | None) -> Dataset:
-    views, labels = _roles(paths, options, expected)
-    label_files = [TableFile(labels, options)] if labels else []
-    return _join([TableFile(path, options) for path in views], label_files, options, expected)
-
-
-def read_table(path: Path, options: TableOptions, expected: Schema | None) -> Dataset:
-    """One view. As new rows it may have any name, if its columns tell which view it is."""
-    file = TableFile(path, options)
-    if expected and not expected.view(file.name):
-        held = {name.casefold() for name in file.columns}
-        views = [x for x in expected.views if held >= set(map(str.casefold, x.columns or ()))]
-        if len(views := views or list(expected.views)) == 1:
-            file.name = views[0].name
-    return _join([file], [], options, expected)
-
-
-def _join(
-    files: list[TableFile],
-    label_files: list[TableFile],
-    options: TableOptions,
-    expected: Schema | None,
-) -> Dataset:
-    tests = [_text_test(file, options, expected) for file in files]
-    key = keys.find_key([*files, *label_files], options, expected)
-    tables = [_read(file, key, test) for file, test in zip(files, tests, strict=True)]
-    labelled: _Keyed | None
-    if label_files:
-        few = len(label_files[0].columns) <= 3  # A column of classes keeps its spelling.
-        labelled = _read(label_files[0], key, lambda name: few or name in options.label_columns)
-        labelled = _label_columns([labelled], options.label_columns) or labelled
-    else:
-        labelled = _label_columns(tables, options.label_columns if wants_labels(expected) else [])
-    everything = [*tables, *filter(None, [labelled])]
-    if key is None and len({len(table.cells.ids) for table in everything}) > 1:
-        lengths = ", ".join(f"{len(t.cells.ids)} in {t.file.path.name}" for t in everything)
-        raise UserError(f"Rows cannot pair by position, as their numbers differ: {lengths}.")
-    ids = keys.joined_ids({t.file.path.name: t.cells.ids for t in everything}, bool(expected))
+    tables = [table for table in tables if table.file not in listing.left_out]
+    ids = keys.joined_ids(tables, bool(expected))
     row_of = {item: row for row, item in enumerate(ids)}
-
-    def rows(table: _Keyed) -> np.ndarray:
-        return np.array([row_of[item] for item in table.cells.ids], np.int64)
-
-    views = []
-    for table, test in zip(tables, tests, strict=True):
-        not_features = [] if label_files else options.label_columns
-        with about(table.file.path.name):
-            views.append(_view(table, rows(table), test, not_features))
-    labels = _labels(labelled, rows(labelled), len(ids), options) if labelled else None
-    return assemble(keys.id_array(ids), views, labels)
-
-
-def _roles(
-    paths: Sequence[Path], options: TableOptions, expected: Schema | None
-) -> tuple[list[Path], Path | None]:
-    stems = [path.stem for path in paths]
-
-    def named(name: str) -> Path | None:
-        position = find(name, stems)
-        position = find(name, [path.name for path in paths]) if position is None else position
-        if position is None and not expected:
-            raise UserError(f"It has no table {name!r}. {choices(name, stems)}")
-        return None if position is None else paths[position]
-
-    usual = [path for path in paths if path.stem.lower() in ("labels", "label")]
-    labels = usual if options.labels in (None, NONE) else [named(str(options.labels))]
-    if len(labels) > 1 and options.labels is None and wants_labels(expected):
-        raise UserError(f"Two tables hold labels: {some(path.name for path in usual)}.")
-    views = list(filter(None, map(named, options.views)))
-    views = views or [path for path in paths if path not in [*labels, *usual]]
-    if not views:
-        raise UserError("It has labels, but no table of a view.")
-    return views, labels[0] if labels and options.labels != NONE and wants_labels(
-        expected
-    ) else None
-
-
-def _text_test(
-    file: TableFile, options: TableOptions, expected: Schema | None
-) -> Callable[[str], bool]:
-    """Which columns are text whatever they hold: by a setting, or as the model knows them."""
-    names = [*options.text, *options.label_columns]
-    if expected and (view := expected.view(file.name)) and view.columns:
-        names += [view.columns[position] for position in view.categories]
-    folded = {name.casefold() for name in names}
-    return lambda name: name.casefold() in folded
-
-
-def _read(file: TableFile, key: str | None, is_text: Callable[[str], bool]) -> _Keyed:
-    with about(file.path.name):
-        at = file.position(key)
-        spelt = None if at is None else file.columns[at]
-        table = file.read(lambda name: name == spelt or is_text(name))
-        if at is None:
-            ids = list(map(str, range(len(table))))
-        else:
-            ids, table = texts(str(key), table.column(at)), table.remove_column(at)
-        table = table.select([at for at in range(table.num_columns) if _is_data(table, at)])
-        if nameless := [row for row, item in enumerate(ids) if not item]:
-            empty = set(np.array(nameless)[_empty_rows(table.take(nameless))].tolist())
-            kept = [row for row in range(len(ids)) if row not in empty]
-            ids, table = [ids[row] for row in kept], table.take(np.array(kept, np.int64))
-        if not table.num_columns:
-            raise UserError("It has no column besides the ids.")
-        keys.check_ids(ids, str(key))
-    return _Keyed(file, table, Cells(file.decimal, file.options.blank, ids))
-
-
-def _empty_rows(table: pa.Table) -> np.ndarray:
-    empty = np.ones(len(table), bool)
-    for column in table.columns:
-        empty &= np.array(
-            [x is None or x != x or not str(x).strip() for x in column.to_pylist()], bool
-        )
-    return empty
-
-
-def _is_data(table: pa.Table, position: int) -> bool:
-    """False for the nameless columns that programs add: an empty one, or a row counter."""
-    if table.field(position).name:
-        return True
-    column = table.column(position)
-    cells = list(filter(None, texts("", column)))
-    counts = all(map(str.isdigit, cells)) and len(set(cells)) == len(cells)
-    if not cells or (position == 0 and counts):
-        return False
-    raise UserError(
-        f"A column holds {some(cells, 3)} but has no name. If the header is on another line, "
-        "give it with --set views.header=LINE."
+    data = assemble(
+        keys.id_array(ids),
+        [view for table in views for view in _views_in(table, row_of, listing)],
+        _spread(labels, found[0], row_of) if labels and found else None,
     )
+    if options.groups and (group_of or not expected):
+        cells = [group_of.get(str(item), "") for item in data.ids.tolist()]
+        data = replace(data, groups=group_numbers(cells, data.ids, options.groups))
+    return replace(data, decisions=_decisions(tables, found if labels else None, listing))
 
 
-def _label_columns(tables: Sequence[_Keyed], names: Sequence[str]) -> _Keyed | None:
-    """The table that has these columns, with only them."""
-    if not names:
-        return None
-    for keyed in tables:
-        positions = [find(name, keyed.table.column_names) for name in names]
-        if None not in positions:
-            return replace(keyed, table=keyed.table.select(positions))
-    columns = some((name for keyed in tables for name in keyed.table.column_names), 20)
-    raise UserError(f"No table has all of the label columns {some(names)}. There are {columns}.")
+def _open(listing: Listing) -> tuple[Table | None, list[Table], list[Table]]:
+    """The label table, the views' tables with their samples in rows, and tables of metadata."""
+    options, expected = listing.options, listing.expected
+    label_table, views = listing.label_table(), listing.view_tables()
+    others = [] if label_table is None else [label_table]
+    wanted = [options.groups] if options.groups and not expected else []
+    wanted += options.label_columns[:1] if wants_labels(expected) else []
+    for column in wanted:
+        if not any(table.matching(column) for table in [*views, *others]):
+            others += [] if (table := listing.table_with(column)) is None else [table]
+    dropped = roles.drop_columns([*views, *others], options)
+    views = shapes.oriented(views, next(iter(others), None), options, expected)
+    dropped |= roles.drop_columns([table for table in views if table.transposed], options)
+    if not expected:
+        tables = [*views, *others]
+        roles.require_columns("drop", [x for x in options.drop if x not in dropped], tables)
+        roles.require_columns("text", options.text, tables)
+        roles.require_columns("groups", [options.groups] if options.groups else [], tables)
+    return label_table, views, [table for table in others if table is not label_table]
 
 
-def _view(
-    keyed: _Keyed, rows: np.ndarray, is_text: Callable[[str], bool], labels: Sequence[str]
-) -> View:
-    folded = {name.casefold() for name in labels}
-    table = keyed.table.select([x for x in keyed.table.column_names if x.casefold() not in folded])
-    columns = tuple(table.column_names)
-    if not columns:
-        raise UserError("It has no column besides the ids and the labels.")
-    if not len(rows):
-        return absent_view(keyed.file.name, len(columns), columns=columns)
-    order = np.argsort(rows)
-    values, categories = to_matrix(table, keyed.cells, is_text, order)
-    counted = columns == tuple(map(str, range(len(columns)))) or keyed.file.options.header == NONE
-    view = make_view(keyed.file.name, values, categories=categories)
-    return replace(view, rows=rows[order][view.rows], columns=None if counted else columns)
+def _with_features(
+    views: Sequence[Table],
+    found: tuple[Table, list[int]] | None,
+    labels: Labels | None,
+    listing: Listing,
+) -> list[Table]:
+    """The tables that still have features once ids, labels and scores are left out."""
+    options, expected, kept = listing.options, listing.expected, []
+    for table in views:
+        roles.leave_out_bookkeeping(table, options, expected)
+        is_known = options.views or len(views) == 1 or (expected and expected.view(table.name))
+        if not is_known and roles.holds_scores(table, labels or expected):
+            listing.left_out[table.file] = "it holds labels or scores"
+            continue
+        if found and not expected and table is not found[0]:
+            roles.leave_out_labels(table, *found)
+        if table.free():
+            kept.append(table)
+        elif table is views[-1] and not kept:
+            raise UserError(f"{table.file}: It has no column besides the ids and the labels.")
+        elif not any(table.taken.values()) and len(table.taken) == 1:
+            listing.left_out[table.file] = "it has only ids"
+    return kept
 
 
-def _labels(keyed: _Keyed, rows: np.ndarray, count: int, options: TableOptions) -> Labels:
-    with about(keyed.file.path.name):
-        given = table_labels(keyed.table, keyed.cells, options)
-    shape = (count, len(given.names))
-    values, known = np.zeros(shape, given.values.dtype), np.zeros(shape, bool)
-    values[rows], known[rows] = given.values, given.known
-    return replace(given, values=values, known=known)
+def _views_in(table: Table, row_of: Mapping[str, int], listing: Listing) -> Iterator[View]:
+    rows = np.array([row_of[item] for item in table.ids], np.int64)
+    columns_of = _split(table, listing) or {_view_name(table, listing): table.free()}
+    for name, columns in columns_of.items():
+        model = listing.expected.view(name) if listing.expected else None
+        with about(table.file):
+            text = text_columns(table, columns, listing.options, model)
+            yield to_view(name, table, columns, rows, text)
+    table.numbers, table.texts = None, {0: table.ids}  # The next table needs the memory.
+
+
+def _split(table: Table, listing: Listing) -> dict[str, list[int]]:
+    """The columns of each view, if `views.views` divides this table."""
+    mapping, views = listing.options.views, {}
+    if not listing.splits_a_table or not isinstance(mapping, dict):
+        return {}
+    for name, patterns in mapping.items():
+        if patterns in ([table.name], [table.file]) and not table.matching(patterns[0]):
+            patterns = ["*"]
+        elif not listing.expected:
+            roles.require_columns("views", patterns, [table])
+        columns = dict.fromkeys(at for pattern in patterns for at in table.matching(pattern))
+        if free := [at for at in columns if at not in table.taken]:
+            views[name] = free
+        elif not listing.expected:
+            raise UserError(f"views.views: {name!r} has only ids, labels or dropped columns.")
+    if views:
+        table.take(set(table.free()).difference(*views.values()), NOT_CHOSEN)
+    return views
+
+
+def _view_name(table: Table, listing: Listing) -> str:
+    """As new rows, one file may have any name if its columns tell which view it is."""
+    expected = listing.expected
+    if not expected or not listing.is_one_file or expected.view(table.name):
+        return table.name
+    share = {
+        view.name: np.mean([name.casefold() in table.folded for name in view.columns])
+        if view.columns
+        else view.features == len(table.free())
+        for view in expected.views
+    }
+    best = [name for name in share if share[name] == max(share.values())]
+    return best[0] if len(best) == 1 else table.name
+
+
+def _spread(labels: Labels, table: Table, row_of: Mapping[str, int]) -> Labels:
+    """The labels with a row for every sample."""
+    rows = np.array([row_of[item] for item in table.ids], np.int64)
+    shape = (len(row_of), len(labels.names))
+    values, known = np.zeros(shape, labels.values.dtype), np.zeros(shape, bool)
+    values[rows], known[rows] = labels.values, labels.known
+    return replace(labels, values=values, known=known)
+
+
+def _decisions(
+    tables: Sequence[Table], found: tuple[Table, list[int]] | None, listing: Listing
+) -> Decisions:
+    left_out = dict(listing.left_out)
+    for table in tables:
+        names = defaultdict(list)
+        for at, reason in sorted(table.taken.items()):
+            names[reason].append(table.columns[at])
+        left_out |= {f"{some(names[x])} of {table.file}": x for x in names if x}
+    for what, reason in left_out.items():
+        if reason not in (roles.DROPPED, roles.ROW_NAMES, NOT_CHOSEN):
+            log.warning(f"Left out: {what} ({reason}).")
+    ids = {table.file: set(table.ids) for table in tables}
+    return Decisions(
+        parts=[Part(x.file, len(x.ids), x.key, x.transposed, x.has_header) for x in tables],
+        labels=found and f"{some(found[0].columns[at] for at in found[1])} of {found[0].file}",
+        groups=listing.options.groups,
+        left_out=left_out,
+        shared_ids=[(a, b, len(ids[a] & ids[b])) for a, b in combinations(ids, 2)],
+    )

@@ -2,97 +2,208 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from mvplatform import Schema, UserError
 from mvplatform.builtin.readers.options import NONE, TableOptions
-from mvplatform.builtin.readers.tables.table import TableFile
-from mvplatform.data import find, natural, repeated, some
+from mvplatform.builtin.readers.tables.cells import as_number, essence
+from mvplatform.builtin.readers.tables.header import is_id_like
+from mvplatform.builtin.readers.tables.shapes import refuse_long
+from mvplatform.builtin.readers.tables.table import Table, model_columns
+from mvplatform.data import about, log, natural, repeated, some
 
-_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
+_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_NAME = re.compile(r"\S{0,60}( \S{1,30}){0,2}")
+"""Short enough for an id, unlike a sentence."""
+_FEWEST_ROWS = 10
+"""In a shorter table, a feature may well count from 1."""
 
 
-def find_key(
-    files: Sequence[TableFile], options: TableOptions, expected: Schema | None
-) -> str | None:
-    """`id`, else the one column that all tables share. None pairs rows by position."""
-    if options.id == NONE:
-        return None
-    key = options.id or "id"
-    lacking = [file for file in files if find(key, file.columns) is None]
-    if not lacking:
-        return key
-    shared = set.intersection(*({name.casefold() for name in file.columns} for file in files))
-    if expected and any(view.columns for view in expected.views):
-        shared -= {name.casefold() for view in expected.views for name in view.columns or ()}
-        shared -= {name.casefold() for name in [*expected.label_names, *options.label_columns]}
-    elif len(files) == 1:
-        shared &= {""}
-    shared = shared if shared == {""} else shared - {""}
-    if len(shared) == 1 and options.header != NONE and (options.id is None or expected):
-        return shared.pop()
-    named = options.header is not None or not _are_numbers(files[0].columns)
-    if len(files) == 1 and (options.id is None or expected) and named:
-        return None
+def give_ids(tables: Sequence[Table], options: TableOptions, expected: Schema | None) -> None:
+    """Set each table's ids, and remove its empty rows."""
+    keys = {} if options.id == NONE else _keys(tables, options, expected)
+    for table in tables:
+        with about(table.file):
+            table.ids = list(map(str, range(len(table))))
+            if table in keys:
+                _take_ids(table, keys[table])
+            if len(tables) == 1 and not (table.key or options.id or expected):
+                refuse_long(table, table.free())
+    if not keys and len(set(map(len, tables))) > 1:
+        lengths = ", ".join(f"{len(table)} in {table.file}" for table in tables)
+        raise UserError(
+            f"Rows cannot pair by position, as their numbers differ: {lengths}. Name the tables "
+            "that belong together with --set 'views.views=[NAME,NAME]'. If they have no header, "
+            "--set views.header=none."
+        )
+
+
+def could_be_ids(table: Table, at: int) -> bool:
+    """Whether the column's cells are all different, and are names or whole numbers."""
+    cells, values = list(filter(None, table.text(at))), table.values(at)
+    whole = values is None or not (np.nan_to_num(values, posinf=0.5, neginf=0.5) % 1).any()
+    return whole and 2 * len(cells) > len(table) and len(set(cells)) == len(cells)
+
+
+def counts_rows(table: Table, at: int) -> bool:
+    """Whether the column numbers the rows from 0 or from 1."""
+    values = table.values(at)
+    if values is None or (len(values) < _FEWEST_ROWS and table.columns[at]) or not len(values):
+        return False
+    return any(np.array_equal(np.sort(values), np.arange(len(values)) + x) for x in (0, 1))
+
+
+def holds_names(table: Table, at: int) -> bool:
+    """Whether the column holds short texts that are all different."""
+    if not len(table) or table.values(at) is not None or not could_be_ids(table, at):
+        return False
+    return all(_NAME.fullmatch(x) and not _is_vector(x) for x in table.text(at))
+
+
+def _is_vector(cell: str) -> bool:
+    return " " in cell and all(as_number(x.strip("[],")) is not None for x in cell.split())
+
+
+def _keys(
+    tables: Sequence[Table], options: TableOptions, expected: Schema | None
+) -> dict[Table, int]:
+    """The position of each table's id column. There is none if a lone table has no ids."""
+    names = options.ids or ["id"]
+    keys = {table: 0 for table in tables if table.transposed}
+    for table in tables:
+        for at in (at for at in map(table.position, names) if at is not None):
+            keys.setdefault(table, at)
+    if not (lacking := [table for table in tables if table not in keys]):
+        return keys
+    roles = ["label", "labels", *options.label_columns, options.groups or "label"]
+    roles += expected.label_names if expected else ()
+    barred = model_columns(expected) | {name.casefold() for name in roles}
+    shared = set.intersection(*(set(table.folded) for table in tables)) - barred - {""}
+    shared = shared if all(table.has_header for table in tables) else set()
+    if not options.ids or expected or any(table.transposed for table in tables):
+        if len(tables) == 1:
+            return _lone_key(tables[0], barred, expected)
+        firsts = keys | dict.fromkeys(lacking, 0)
+        are_names = all(_leads_with_ids(table, barred) for table in lacking)
+        if len(likely := set(filter(is_id_like, shared)) or shared) == 1 and not keys:
+            by_name = {table: table.folded[min(likely)] for table in tables}
+            if not are_names or all(could_be_ids(*key) for key in by_name.items()):
+                return by_name
+        if are_names or not any(table.columns[0] for table in tables):
+            return firsts
+        if found := _columns_with_ids(lacking, keys):
+            return keys | found
+    blamed = min(lacking, key=lambda x: sum(x.columns[0].casefold() in y.folded for y in tables))
+    header = f"Its header is {some(blamed.columns)}" if blamed.has_header else "It has no header"
     raise UserError(
-        f"{lacking[0].path.name} has no column {key!r}, and the tables share "
-        f"{some(sorted(shared)) or 'no column'}. Its header is {some(lacking[0].columns)}. "
-        "Name the column that joins the tables with --set views.id=NAME (none pairs rows by "
-        "position). If that header is wrong, give its line with --set views.header=LINE (or none), "
-        "or the separator with --set views.sep=CHARACTER."
+        f"{blamed.file} has no column {' or '.join(map(repr, names))}, and the tables share "
+        f"{some(sorted(shared)) or 'no column'}. {header}. Name the column that joins the tables "
+        "with --set views.id=NAME, or with --set 'views.id=[NAME,NAME]' if it has several names; "
+        "--set views.id=none pairs rows by position. If the header is on another line, give it "
+        "with --set views.header=LINE (or none); --set views.sep=CHARACTER gives the separator."
     )
 
 
-def _are_numbers(header: Sequence[str]) -> bool:
-    counted = list(header) == list(map(str, range(len(header))))
-    return not counted and any(re.fullmatch(r"[+-]?[\d.,]+([eE][+-]?\d+)?", x) for x in header[:1])
+def _leads_with_ids(table: Table, barred: set[str]) -> bool:
+    if not table.columns[0]:
+        return not counts_rows(table, 0)
+    return table.columns[0].casefold() not in barred and holds_names(table, 0)
 
 
-def check_ids(ids: Sequence[str], key: str) -> None:
+def _columns_with_ids(lacking: Sequence[Table], keys: dict[Table, int]) -> dict[Table, int]:
+    """Beside tables whose header holds the ids: the column of each that holds them too."""
+    ids = {item for table in keys if table.transposed for item in table.text(0)}
+    found = {x: [at for at in x.texts if ids.intersection(x.texts[at])] for x in lacking}
+    return {table: places[0] for table, places in found.items()} if all(found.values()) else {}
+
+
+def _lone_key(table: Table, barred: set[str], expected: Schema | None) -> dict[Table, int]:
+    """A column that is named like an id, else a first column of names or of row numbers."""
+    free = [at for at in table.free() if table.columns[at].casefold() not in barred]
+    likely = [at for at in free if is_id_like(table.columns[at])]
+    if not expected:
+        leads = not table.columns[0] or holds_names(table, 0) or counts_rows(table, 0)
+        likely += [0] if leads and 0 in free and len(free) > 1 else []
+    elif table.has_header and model_columns(expected) & table.folded.keys():
+        likely += free[:1]  # The first column that the model does not know.
+    elif not table.columns[0] or all(view.features != len(free) for view in expected.views):
+        likely += [0] if 0 in free and len(free) > 1 else []
+    return next(({table: at} for at in likely if could_be_ids(table, at)), {})
+
+
+def _take_ids(table: Table, at: int) -> None:
+    table.key, table.ids, table.taken[at] = table.columns[at], table.text(at), ""
+    if empty := {row for row, item in enumerate(table.ids) if not item and table.is_empty(row)}:
+        table.keep_rows([row for row in range(len(table)) if row not in empty])
+    ids, column = table.ids, f"column {table.key!r}" if table.key else "the first column"
+    column = "the header" if table.transposed else column
     if "" in ids:
         row = ids.index("")
         place = f"after id {ids[row - 1]!r}" if row else "at the top"
-        raise UserError(f"The row {place} has values, but nothing in column {key!r}.")
+        raise UserError(f"The row {place} has values, but nothing in {column}. Give it an id.")
+    if broken := [item for item in ids if item.count("\n") > 1]:
+        raise UserError(f"An id spans several lines, as after an unclosed quote: {some(broken)}.")
     if twice := repeated(ids):
-        raise UserError(f"Column {key!r} has duplicate ids: {some(twice)}.")
-    if ids and ids[-1].casefold().rstrip(":") in _SUMMARIES:
+        refuse_long(table, [at, *table.free()])
+        groups = f" --set 'views.groups={table.key}'" if table.key else ""
+        raise UserError(
+            f"{column[0].upper()}{column[1:]} has duplicate ids: {some(twice)}. If these are "
+            f"several rows of one subject, pair rows by position: --set views.id=none{groups}."
+        )
+    if ids and _SUMMARY.fullmatch(ids[-1]):
         raise UserError(f"The last row, {ids[-1]!r}, sums the others up. Remove it.")
 
 
-def joined_ids(ids: Mapping[str, Sequence[str]], new_rows: bool) -> list[str]:
+def joined_ids(tables: Sequence[Table], new_rows: bool) -> list[str]:
     """Every id once. Sorted, so that no table's row order matters; new rows keep theirs."""
-    joined = list(dict.fromkeys(item for listed in ids.values() for item in listed))
-    sets = {name: set(listed) for name, listed in ids.items() if listed}
+    joined = list(dict.fromkeys(item for table in tables for item in table.ids))
+    sets = {table.file: set(table.ids) for table in tables if table.ids}
     if any(len(held) < len(joined) for held in sets.values()):
         _refuse_respelt(joined, sets)
-    for name, held in sets.items() if len(sets) > 1 and not new_rows else ():
-        others = [other for other in sets if other != name]
-        if all(held.isdisjoint(sets[other]) for other in others):
-            raise UserError(
-                f"{name} shares no id with the other tables: it has {some(ids[name], 3)}, and "
-                f"{others[0]} has {some(ids[others[0]], 3)}."
-            )
+        if not new_rows:
+            _check_overlap(sets)
     if new_rows:
         return joined
-    return sorted(joined, key=int if _are_integers(joined) else natural)
+    return sorted(joined, key=int if all(map(_INTEGER.fullmatch, joined)) else natural)
 
 
-def _refuse_respelt(joined: Sequence[str], sets: Mapping[str, set[str]]) -> None:
-    """A spreadsheet turns 007 into 7, which would split one sample into two."""
+def _refuse_respelt(joined: Sequence[str], sets: dict[str, set[str]]) -> None:
     spellings = defaultdict(list)
     for item in joined:
-        spellings[re.sub(r"^0+(?=\d)|[.,]0+$", "", item.casefold())].append(item)
+        spellings[essence(item)].append(item)
     for alike in spellings.values():
         if len(alike) > 1 and all(len(held.intersection(alike)) < 2 for held in sets.values()):
             places = (f"{x!r} in {next(t for t in sets if x in sets[t])}" for x in alike)
-            raise UserError(f"One id is spelt in different ways: {' and '.join(places)}.")
+            raise UserError(
+                f"One id is spelt in different ways: {' and '.join(places)}. Spell it alike or, "
+                "if all tables list the same samples in the same order, --set views.id=none."
+            )
 
 
-def _are_integers(ids: Sequence[str]) -> bool:
-    return all(map(re.compile(r"0|-?[1-9][0-9]{0,17}").fullmatch, ids))
+def _check_overlap(sets: dict[str, set[str]]) -> None:
+    """Join the tables one by one, each to those with which it shares the most ids."""
+    first, *rest = sorted(sets, key=lambda file: -len(sets[file]))
+    reached = set(sets[first])
+    while rest:
+        rest.remove(file := max(rest, key=lambda x: len(sets[x] & reached) / len(sets[x])))
+        shared, own = len(sets[file] & reached), some(sorted(sets[file] - reached), 3)
+        examples = f"it has {own}, and {first} has {some(sorted(sets[first] - sets[file]), 3)}"
+        if not shared:
+            raise UserError(
+                f"{file} shares no id with {first}: {examples}. --set views.id=NAME names the "
+                "column of ids, --set views.samples=columns takes them from the header, and "
+                "--set 'views.views=[NAME,NAME]' names the tables that belong together."
+            )
+        if 4 * shared < len(sets[file]):
+            log.warning(
+                f"{file} shares only {shared:,} of its {len(sets[file]):,} ids: {examples}."
+            )
+        reached |= sets[file]
 
 
 def id_array(ids: Sequence[str]) -> np.ndarray:
-    return np.array(list(map(int, ids)), np.int64) if _are_integers(ids) else np.array(ids, object)
+    whole = all(map(_INTEGER.fullmatch, ids))
+    return np.array(list(map(int, ids)), np.int64) if whole else np.array(ids, object)

@@ -1,0 +1,161 @@
+"""Which row of a text file or a sheet names the columns."""
+
+import re
+from collections import Counter
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from mvplatform import UserError
+from mvplatform.builtin.readers.options import NONE, TableOptions
+from mvplatform.builtin.readers.tables.cells import BLANKS, as_number, tidied
+from mvplatform.data import some
+
+FIRST_ROWS = 30
+_FIRST_COLUMNS = 200
+_ID_LIKE = re.compile(
+    r"(.*[\W_])?id|id[\W_].*|(?-i:.*[a-z]I[Dd])|index|barcode|accession"
+    r"|(sample|patient|subject|participant|cell|case|record|row)[\W_]?(id|names?|no\.?|nr|number)?",
+    re.IGNORECASE,
+)
+Row = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    start: int
+    """The first row of data."""
+    given: bool = True
+    """False if the file has none, and the columns are numbered."""
+
+
+def is_id_like(name: str) -> bool:
+    return bool(_ID_LIKE.fullmatch(name))
+
+
+def find_header(rows: Sequence[Row], options: TableOptions, known: Container[str]) -> Header:
+    """The header among a table's first rows. `known` are the columns of a saved model."""
+    filled = [at for at, row in enumerate(rows) if any(row)]
+    if not filled:
+        raise UserError("The table is empty.")
+    if options.header == NONE:
+        return Header(_numbered(rows[filled[0]]), 0, False)
+    ids = {name.casefold() for name in options.ids or ["id"]}
+    if options.header is None:
+        at = _below_titles(rows, filled, ids)
+    elif (at := next((at for at in filled if at >= int(options.header) - 1), -1)) < 0:
+        raise UserError(f"It has no line {options.header}. Correct views.header.")
+    row, body = rows[at], [rows[below] for below in filled if below > at]
+    is_sure = options.header or any(x.casefold() in known for x in row[:2]) or row[0].lower() in ids
+    if not is_sure and _is_data(row, body, options):
+        return Header(_numbered(row), at, False)
+    return Header(_names(list(row), body), at + 1)
+
+
+def to_columns(header: Header, rows: Iterable[Row]) -> dict[int, list[str]]:
+    """The cells of the rows below the header, column by column."""
+    width, kept = len(header.names), []
+    for line, row in enumerate(rows, header.start + 1):
+        if len(row) == width or check_row(header, row, line):
+            kept.append(row if len(row) == width else [*row[:width], *[""] * (width - len(row))])
+    columns = zip(*kept, strict=True) if kept else [()] * width
+    return {at: tidied(cells) for at, cells in enumerate(columns)}
+
+
+def check_row(header: Header, row: Row, line: int) -> bool:
+    """Whether a row of another length than the header holds anything. Only blanks may differ."""
+    if not any(map(str.strip, row)):
+        return False
+    if any(header.names[len(row) :]) or any(map(str.strip, row[len(header.names) :])):
+        raise UserError(
+            f"Row {line} has {len(row)} cells ({some(row, 3)}), but the header has "
+            f"{len(header.names)}. The file may be truncated, or hold notes. "
+            "--set views.sep=CHARACTER and --set views.header=LINE say how it is laid out."
+        )
+    return True
+
+
+def _numbered(row: Row) -> list[str]:
+    return list(map(str, range(len(row))))
+
+
+def _usual_length(rows: Iterable[Row]) -> int:
+    return max(Counter(map(len, rows)).items(), key=lambda pair: pair[::-1], default=(0, 0))[0]
+
+
+def _extent(row: Row) -> int:
+    """The length without trailing empty cells."""
+    return next((at + 1 for at in reversed(range(len(row))) if row[at]), 0)
+
+
+def _names(names: list[str], body: Sequence[Row]) -> list[str]:
+    width = _usual_length(body)
+    if names[0] == "#" and len(names) == width + 1:  # As `np.savetxt` writes a header.
+        names = names[1:]
+    names[0] = names[0].removeprefix("# ")
+    is_short = len(names) == width - 1 and any(_extent(row) == width for row in body)
+    if is_short and names[0].casefold() != "id":  # R's `write.table` gives row names no cell.
+        return ["", *names]
+    return names[: _extent(names)] + [""] * (0 if is_short else width - _extent(names))
+
+
+def _over_numbers(row: Row, body: Sequence[Row]) -> list[str]:
+    """The row's cells that stand above columns of numbers."""
+
+    def is_numeric(at: int) -> bool:
+        cells = [x[at] for x in body if at < len(x) and x[at].lower() not in BLANKS]
+        return bool(cells) and None not in map(as_number, cells)
+
+    return [cell for at, cell in enumerate(row[:_FIRST_COLUMNS]) if is_numeric(at)]
+
+
+def _below_titles(rows: Sequence[Row], filled: list[int], ids: set[str]) -> int:
+    """The first row that spans the table, unless a later one is plainly the header."""
+    below = [rows[at] for at in filled[1:] or filled]
+    width = min(_usual_length(below), max(map(_extent, below)))
+
+    def spans(row: Row) -> bool:
+        cells = list(filter(None, row))
+        if len(cells) > 1 or width == 1 or as_number(cells[0]) is not None:
+            return len(row) >= width - 1
+        # R heads one column beside its row names with `,name` or with `name`.
+        return width == 2 and (not row[0] or (len(row) == 1 and " " not in row[0]))
+
+    def names_id(row: Row) -> bool:
+        return not ids.isdisjoint(map(str.casefold, row))
+
+    first, *later = [at for at in filled if spans(rows[at])] or filled
+    for at in () if names_id(rows[first]) else later:
+        row, above = rows[at], rows[at - 1]
+        cells = _over_numbers(row, [rows[x] for x in filled if x > at])
+        words = [as_number(cell) is None and cell.lower() not in BLANKS for cell in cells]
+        if not any(above) or len(above) < width or above[0].startswith("#"):
+            if (words and all(words)) or (all(row[1:width]) and (not row[0] or is_id_like(row[0]))):
+                return at
+        elif words and all(words) and names_id(row):
+            return at
+    return first
+
+
+def _is_data(row: Row, body: Sequence[Row], options: TableOptions) -> bool:
+    """Whether the row holds numbers, like those below it. It is refused if it may be either."""
+    cells = [x for x in _over_numbers(row, body or [row]) if x.lower() not in BLANKS]
+    numbers = [number for number in map(as_number, cells) if number is not None]
+    if not numbers or len(numbers) < len(cells) or not row[0] or is_id_like(row[0]):
+        return False
+    are_whole = all(map(str.isdigit, cells))
+    # Years and wavelengths rise, which a few measurements also do by chance.
+    rises = len(cells) > (2 if are_whole else 5) and all(a < b for a, b in pairwise(numbers))
+    if cells == _numbered(cells):  # pandas numbers its columns.
+        if len(cells) > 3 or not all(x.isdigit() for below in body for x in below if x):
+            return False
+    elif as_number(row[0]) is None and row[0].lower() not in BLANKS:
+        if options.samples == "columns" or (rises and not re.search(r"\d", row[0])):
+            return False
+    elif not rises:
+        return True
+    raise UserError(
+        f"Its first row, {some(row, 3)}, may be the header or a sample. Say which: "
+        "--set views.header=1 (the header's line), or --set views.header=none."
+    )

@@ -1,0 +1,129 @@
+"""Tables that do not have a row for each sample: those with samples in columns, and long ones."""
+
+import math
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from mvplatform import Schema, UserError
+from mvplatform.builtin.readers.options import TableOptions
+from mvplatform.builtin.readers.tables.cells import essence
+from mvplatform.builtin.readers.tables.table import Table, model_columns
+from mvplatform.data import about, log, narrowest, some
+
+_MOST_LONG_COLUMNS = 6
+_FEWEST_LONG_ROWS = 12
+_PROBE = 2000
+_FEATURE = re.compile(r"(gene|probe|feature|protein|variable)s?([\W_]?(id|name|symbol))?", re.I)
+
+
+def oriented(
+    views: Sequence[Table], guide: Table | None, options: TableOptions, expected: Schema | None
+) -> list[Table]:
+    """The tables with their samples in rows. The `guide` holds the labels, and has them so."""
+    features = model_columns(expected)
+    ids = {essence(x) for at in list(guide.texts)[:2] for x in guide.texts[at]} if guide else set()
+
+    def has_samples_in_columns(table: Table) -> bool:
+        across, down = table.columns[1:], table.text(0)
+        if features and _mostly(map(str.casefold, across), features):
+            return False
+        if options.samples == "columns":  # Tables of clinical data and labels still run down.
+            heads = (other.columns for other in views if other is not table)
+            is_metadata = any(table.position(name) is not None for name in options.label_columns)
+            return not is_metadata and not any(_mostly(down, set(names)) for names in heads)
+        if options.samples or not table.has_header:
+            return False
+        if expected:
+            return _mostly(map(str.casefold, down), features)
+        if len(across) < 3 or not _mostly(map(essence, across[:_PROBE]), ids):
+            return False
+        return table.position("id") in (0, None) and not _mostly(map(essence, down), ids)
+
+    turned = []
+    for table, turns in zip(views, list(map(has_samples_in_columns, views)), strict=True):
+        if turns and not options.samples:
+            log.warning(f"{table.file} is read with its samples in columns.")
+        with about(table.file):
+            turned.append(_transposed(table, options) if turns else table)
+    if not options.samples and not options.id and not expected:
+        _refuse_shared_headers([table for table in turned if not table.transposed])
+    return turned
+
+
+def _mostly(names: Iterable[str], known: Collection[str]) -> bool:
+    held = set(names)
+    return 2 * len(held.intersection(known)) > min(len(held), len(known)) > 0
+
+
+def _transposed(table: Table, options: TableOptions) -> Table:
+    named = [at for at in map(table.position, options.ids) if at is not None]
+    key = named[0] if named else 0 if table.has_header else None
+    table.take([] if key is None else [key])
+    samples = [at for at in table.free() if table.columns[at] or any(table.text(at))]
+    names = list(map(str, range(len(table)))) if key is None else table.text(key)
+    rows = [row for row, name in enumerate(names) if name or not table.is_empty(row)]
+    parsed = {at: table.values(at) for at in samples if at in table.texts}
+    if words := [at for at, values in parsed.items() if values is None]:
+        cells = [x for x in table.text(words[0]) if table.spelling.number(x) is None]
+        is_annotation = 2 * len(words) < len(samples) and 2 * len(cells) > len(rows)
+        if is_annotation or table.numbers is not None:
+            name = table.columns[words[0]]
+            raise UserError(
+                f"Column {name!r} holds text, such as {some(cells, 1)}. If it is no sample, "
+                f"--set 'views.drop=[\"{name}\"]'; if that text is a blank, "
+                f"--set 'views.blank=[\"{cells[0]}\"]'."
+            )
+    texts, numbers = {0: [table.columns[at] for at in samples]}, None
+    if table.numbers is None:
+        texts |= {new: [table.texts[at][row] for at in samples] for new, row in enumerate(rows, 1)}
+    elif rows:
+        kinds = (narrowest(values) for values in parsed.values() if values is not None)
+        whole = table.numbers.astype(np.result_type(table.numbers, *kinds), copy=False)
+        table.numbers = None
+        for at, values in parsed.items():
+            whole[:, at] = values
+        numbers = whole[np.ix_([0, *rows], samples)].T  # The first row makes room for the ids.
+    columns = ["", *(names[row] for row in rows)]
+    turned = replace(table, columns=columns, texts=texts, numbers=numbers, taken={}, declared={})
+    turned.transposed = True
+    return turned
+
+
+def _refuse_shared_headers(views: Sequence[Table]) -> None:
+    """Tables that share their header but not their rows most likely have samples in columns."""
+    for one, other in combinations([view for view in views if view.has_header], 2):
+        names = one.columns[1:]
+        alike = len(names) > 4 and names[0] != "0" and _mostly(names, set(other.columns[1:]))
+        by_gene = _FEATURE.fullmatch(one.columns[0])
+        apart = one.position("id") in (0, None) and not _mostly(one.text(0), set(other.text(0)))
+        if alike and (by_gene or apart):
+            raise UserError(
+                f"{one.file} and {other.file} share their header ({some(names, 3)}). Say which way "
+                "the samples run: --set views.samples=columns, or --set views.samples=rows."
+            )
+
+
+def refuse_long(table: Table, columns: Sequence[int]) -> None:
+    """Refuse a table with one column of values, whose other columns say whose value each is."""
+    if not 3 <= len(columns) <= _MOST_LONG_COLUMNS or len(table) < _FEWEST_LONG_ROWS:
+        return
+    counts = {at: len(set(table.text(at))) for at in columns}
+    numeric = [at for at in columns if table.values(at) is not None]
+    named = [at for at in columns if table.columns[at].lower() == "value"]
+    if not numeric or len(numeric) == len(columns) or (len(numeric) > 2 and not named):
+        return
+    value = named[0] if named else max(reversed(numeric), key=counts.__getitem__)
+    naming = [at for at in columns if at != value and 1 < counts[at] <= len(table) / 2]
+    for axes in [*combinations(naming, 2), *combinations(naming, 3)]:
+        is_grid = named or 3 * len(table) >= math.prod(counts[at] for at in axes)
+        if is_grid and len(set(zip(*map(table.text, axes), strict=True))) == len(table):
+            raise UserError(
+                f"It is a long table: each row holds one {table.columns[value]!r} for a "
+                f"combination of {some(table.columns[at] for at in axes)}. Save it with a row for "
+                "each sample and a column for each feature, as pandas' `pivot` gives. If each row "
+                "is a sample, --set views.id=none."
+            )

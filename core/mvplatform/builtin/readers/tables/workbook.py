@@ -1,0 +1,68 @@
+"""Excel workbooks, in which each sheet is a table."""
+
+import re
+import zipfile
+from pathlib import Path
+
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from mvplatform.builtin.readers.options import NONE, TableOptions
+from mvplatform.builtin.readers.parsing import parsing
+from mvplatform.builtin.readers.tables.cells import Spelling, decimal_mark, spelt, tidied
+from mvplatform.builtin.readers.tables.header import FIRST_ROWS, find_header, to_columns
+from mvplatform.builtin.readers.tables.packed import checked_members
+from mvplatform.builtin.readers.tables.table import Table
+from mvplatform.data import check_shape
+
+_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]+)(\d+)["'][^<>]*(?<!/)>""")
+_CELL_BYTES = 128
+"""What a cell costs in calamine's rectangle and then in Python, even if it is empty."""
+
+
+class Workbook:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with parsing(path, "an Excel workbook"), path.open("rb") as file:
+            if zipfile.is_zipfile(path):
+                _check_size(path)
+            self._book = CalamineWorkbook.from_filelike(file)
+            sheets = [x for x in self._book.sheets_metadata if x.typ == SheetTypeEnum.WorkSheet]
+            self._sheets = {x.name: self._book.get_sheet_by_name(x.name) for x in sheets}
+        sheets = [x for x in sheets if self._sheets[x.name].height]
+        self.hidden = [x.name for x in sheets if x.visible != SheetVisibleEnum.Visible]
+        self.sheets = [x.name for x in sheets if x.name not in self.hidden]
+
+    def read(self, sheet: str, options: TableOptions, known: set[str]) -> Table:
+        # Lines are counted from the top of the sheet, and columns from the first that is used.
+        cells = self._sheets[sheet]
+        above = [[""] * cells.width] * (0 if options.header == NONE else (cells.start or [0])[0])
+        with parsing(self.path, "an Excel workbook"):
+            typed = cells.to_python()
+        written = decimal_mark(x for row in typed for x in row if isinstance(x, str))
+        mark = options.decimal or written or "."
+        rows = above + [
+            tidied([spelt(x).replace(".", mark) if type(x) is float else spelt(x) for x in row])
+            for row in typed
+        ]
+        first = len(above) + FIRST_ROWS + (options.header if isinstance(options.header, int) else 0)
+        header = find_header(rows[:first], options, known)
+        texts = to_columns(header, rows[header.start :])
+        spelling = Spelling(mark, options.blank, bool(options.decimal))
+        return Table(header.names, texts, None, spelling, header.given)
+
+
+def _check_size(path: Path) -> None:
+    """calamine fills the rectangle up to the furthest cell, however few cells there are."""
+    with zipfile.ZipFile(path) as archive:
+        for member in checked_members(archive, path):
+            rows, columns, rest = 0, 0, b""
+            with archive.open(member) as file:
+                while block := file.read(1 << 22):
+                    cells, rest = _CELL.findall(rest + block), block[-1024:]
+                    rows = max([rows, *map(int, {row for _, row in cells})])
+                    columns = max([columns, *map(_column, {letters for letters, _ in cells})])
+            check_shape(f"The sheet {Path(member.filename).stem}", (rows, columns), _CELL_BYTES)
+
+
+def _column(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(letters.upper()[::-1]))
