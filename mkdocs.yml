@@ -3,10 +3,13 @@ site_description: Learning from multi-view data whose views are missing and whos
 theme:
   name: material
   font: false
-  features: [navigation.sections, content.code.copy]
+  features: [content.code.copy, navigation.footer]
   palette: {primary: blue grey}
-hooks: [docs/generate.py]
-exclude_docs: "*.py"
+hooks: [docs/generate.py, docs/typeset.py]
+extra_css: [manual.css]
+exclude_docs: |
+  *.py
+  /api.yaml
 validation: {omitted_files: warn, anchors: warn}
 plugins:
   - search
@@ -14,10 +17,23 @@ plugins:
       handlers:
         python:
           paths: [core]
-          options: {show_source: false, show_root_heading: true, show_root_full_path: false, heading_level: 3, members_order: source}
+          options:
+            filters: ["!^_", "^__(init|call)__$", "!^(Settings|model_config)$"]
+            group_by_category: false
+            heading_level: 2
+            line_length: 80
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_if_no_docstring: true
+            show_root_heading: true
+            show_signature_annotations: true
+            show_source: false
+            signature_crossrefs: true
 markdown_extensions:
   - tables
-  - toc: {permalink: true}
+  - toc: {permalink: true, toc_depth: 3}
+  - pymdownx.arithmatex: {generic: true}
   - pymdownx.superfences
   - pymdownx.snippets: {check_paths: true}
 nav:
@@ -36,10 +52,10 @@ nav:
       - Protocols and metrics: protocols.md
       - Named data sets: datasets.md
   - Extend it:
-      - Plugin tutorial: tutorials/plugin.md
+      - Writing a model as a plugin: tutorials/plugin.md
       - Plugin contracts: contracts.md
       - Architecture: architecture.md
-  - Methods:
+  - Methods and plugins:  # docs/generate.py appends each plugin that is not placed here.
       - Kernel fusion: methods/kernel-fusion.md
       - DMHNF: methods/hypergraph-dmhnf.md
       - SLC_CE: methods/transformer-slcce.md
@@ -55,9 +71,10 @@ nav:
       - Audit: benchmarks/audit.md
       - Reading data: benchmarks/reading.md
       - The platform: benchmarks/speed.md
-  - Reference:
-      - Commands: reference/commands.md
-      - Components: reference/components.md
-      - Shipped recipes: reference/recipes.md
-      - Python API: reference/api.md
-      - Changelog: changelog.md
+  - Commands: reference/commands.md
+  - Recipe keys and shipped recipes: reference/recipes.md
+  - Components:
+      - All components: reference/components.md
+  - Python API:
+      - All names: reference/api.md
+  - Changelog: changelog.md
