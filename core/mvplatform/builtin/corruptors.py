@@ -13,13 +13,13 @@ Corrupted = tuple[Dataset, dict[str, float]]
 
 
 class MissingViews(Corruptor):
-    """Hides views. Every sample keeps at least one.
+    """Hides views at random. Every sample keeps at least one.
 
-    `per_view`: each view loses floor(rate x its rows), as in the multi-label papers. With s
-    complete views the rate is at most 1 - 1/s.
+    With the scheme `per_view`, each view loses the share `rate` of its rows, as in the multi-label
+    papers. With s complete views, the rate can be at most 1 - 1/s.
 
-    `per_sample`: floor(rate x samples) samples lose between 1 and s - 1 views, the number drawn
-    uniformly, as in the clustering papers.
+    With `per_sample`, the share `rate` of the samples lose views, as in the clustering papers. Each
+    loses between 1 and s - 1, and that number is drawn uniformly. Counts are rounded down.
     """
 
     name = "missing_views"
@@ -27,7 +27,9 @@ class MissingViews(Corruptor):
     class Settings(Corruptor.Settings):
         rate: float = Field(0.5, ge=0, le=1, description="The share of rows that lose views.")
         scheme: Literal["per_view", "per_sample"] = Field(
-            "per_view", description="Whether the share is of each view's rows or of the samples."
+            "per_view",
+            description="`per_view` hides the share `rate` of each view's rows. `per_sample` "
+            "makes that share of the samples incomplete.",
         )
 
     def apply(self, data: Dataset, rng: np.random.Generator) -> Corrupted:
@@ -96,9 +98,9 @@ def _per_sample(present: np.ndarray, rate: float, rng: np.random.Generator) -> n
 class MissingLabels(Corruptor):
     """Makes training labels unknown, which is not the same as negative.
 
-    Each label loses floor(rate x count) of its positives and, apart, of its negatives, as in
+    Each label loses the share `rate` of its positives and, separately, of its negatives, as in
     NAIM3L (Li and Chen 2021). With classes, that share of each class's rows becomes unlabelled.
-    With numbers, each target loses that share of its known values.
+    With numbers, each target loses that share of its known values. Counts are rounded down.
     """
 
     name = "missing_labels"
@@ -131,15 +133,14 @@ class MissingLabels(Corruptor):
 
 
 class LabelNoise(Corruptor):
-    """Flips known training labels.
+    """Flips known training labels at random.
 
-    `count_matched`: removes round(false_negatives x P) of all P positives, and turns
-    round(false_positives x P) negatives positive, anywhere in the matrix.
+    The share `false_negatives` of all positive entries becomes negative. With the scheme
+    `count_matched`, the number of negatives that become positive is `false_positives` times the
+    number of positives. With `per_entry`, it is that share of all negatives, so with many rare
+    labels the false labels far outnumber the true ones.
 
-    `per_entry`: the second count is round(false_positives x N), of all N negatives. With many rare
-    labels the false labels then far outnumber the true ones.
-
-    With classes, round(false_negatives x rows) rows move to another class, drawn uniformly.
+    With classes, the share `false_negatives` of the rows moves to another class, drawn uniformly.
     """
 
     name = "label_noise"
@@ -147,11 +148,25 @@ class LabelNoise(Corruptor):
     target_kinds = ("multilabel", "classes")
 
     class Settings(Corruptor.Settings):
-        rate: float = Field(0.2, ge=0, le=1, description="The rate of both kinds of error.")
-        false_negatives: float | None = Field(None, ge=0, le=1, description="If not `rate`.")
-        false_positives: float | None = Field(None, ge=0, le=1, description="If not `rate`.")
+        rate: float = Field(
+            0.2, ge=0, le=1, description="The rate of both false negatives and false positives."
+        )
+        false_negatives: float | None = Field(
+            None,
+            ge=0,
+            le=1,
+            description="The share of positive labels to remove. By default it is `rate`.",
+        )
+        false_positives: float | None = Field(
+            None,
+            ge=0,
+            le=1,
+            description="The rate at which false labels are added. By default it is `rate`.",
+        )
         scheme: Literal["count_matched", "per_entry"] = Field(
-            "count_matched", description="Whether false positives are a share of P or of N."
+            "count_matched",
+            description="`count_matched` takes the rate of false positives as a share of the "
+            "positive entries, and `per_entry` as a share of the negative ones.",
         )
 
     def apply(self, data: Dataset, rng: np.random.Generator) -> Corrupted:

@@ -6,7 +6,7 @@ from mvplatform import Batch, Fuser
 
 
 class MaskedMean(Fuser):
-    """z = sum_v w_v e_v / sum_v w_v, for embeddings (B, s, h) and presence weights (B, s)."""
+    """Averages the embeddings of the views that a row has."""
 
     name = "masked_mean"
 

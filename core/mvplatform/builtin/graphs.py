@@ -9,15 +9,20 @@ from mvplatform.nn import links_to, nearest, unit_centred
 
 
 class KnnGraph(GraphBuilder):
-    """Links each row to the k rows with the highest cosine of centred features.
+    """Links each row to its k nearest neighbours, by the cosine of centred features.
 
-    With L the (m, m) links, the affinities are A = I + (L + L') / 2.
+    A mutual link has weight 1 and a one-way link 1/2, in both directions. Each row is also linked
+    to itself.
     """
 
     name = "knn_graph"
 
     class Settings(GraphBuilder.Settings):
-        k: PositiveInt = Field(10, description="Neighbours per row, or as many as there are.")
+        k: PositiveInt = Field(
+            10,
+            description="The number of neighbours of each row. It is lowered if there are too few "
+            "rows.",
+        )
 
     def link(self, points: Tensor, queries: Tensor | None = None) -> sparse.csr_array:
         points, queries = unit_centred(points, queries)

@@ -10,7 +10,7 @@ from mvplatform import Batch, Loss, Outputs, Task
 
 
 class TaskLoss(Loss):
-    """The loss that the task itself defines, on the logits (B, n) and the known labels."""
+    """The task's own loss, computed from the logits and the known labels."""
 
     name = "task_loss"
     needs = ("logits",)
@@ -25,20 +25,17 @@ class TaskLoss(Loss):
 
 
 class MaskedBce(TaskLoss):
-    """-sum G (Y log p + (1 - Y) log(1 - p)) / sum G, with p = sigmoid(logits), all (B, n).
-
-    G marks the known labels, so an unknown one has no effect.
-    """
+    """Binary cross-entropy, averaged over the known labels. Unknown labels have no effect."""
 
     name = "masked_bce"
     tasks = ("multilabel",)
 
 
 class CrossEntropy(TaskLoss):
-    """The cross-entropy of the known labels, from logits (B, n).
+    """The cross-entropy of the known labels.
 
-    For classes, the mean over labelled rows of -log softmax(logits)[class]. For multi-label data,
-    `masked_bce`.
+    For classes, it is the softmax cross-entropy, averaged over the labelled rows. For multi-label
+    data, it is the same as `masked_bce`.
     """
 
     name = "cross_entropy"
@@ -46,21 +43,26 @@ class CrossEntropy(TaskLoss):
 
 
 class SquaredError(TaskLoss):
-    """The mean squared error of the known targets (B, n), each standardised on training rows."""
+    """The mean squared error of the known targets, each standardised on the training rows."""
 
     name = "squared_error"
     tasks = ("regression",)
 
 
 class Reconstruction(Loss):
-    """sum_v |x_v - xhat_v|^2 / (rows x d_v), over the observed rows of each view."""
+    """The mean squared error with which each view is rebuilt, summed over the views.
+
+    Only the rows that have a view count towards its error.
+    """
 
     name = "reconstruction"
     needs = ("reconstructions",)
 
     class Settings(Loss.Settings):
         rows: Literal["observed", "batch"] = Field(
-            "observed", description="Divide by the view's observed rows, or by all of the batch's."
+            "observed",
+            description="What a view's error is averaged over: `observed` for the rows that have "
+            "the view, or `batch` for all rows of the batch.",
         )
 
     def forward(self, outputs: Outputs, batch: Batch) -> Tensor:

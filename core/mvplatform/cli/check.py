@@ -12,7 +12,8 @@ from mvplatform.cli.options import recipe_options
 def check(**recipe: Any) -> None:
     """Validate a recipe, and print it with every default filled in.
 
-    No data is read. Of a study, every cell is validated and the first is printed.
+    No data is read. For a study, every combination of its grid is validated, and the first is
+    printed.
     """
     from mvplatform.recipe import yaml_text
     from mvplatform.recipe.grid import expand

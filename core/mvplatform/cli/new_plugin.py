@@ -12,8 +12,8 @@ import click
     "--kind",
     default="loss",
     show_default=True,
-    help="loss, fuser, graph_builder, model, transform, corruptor, metric, view, reader, task, "
-    "splitter or command.",
+    help="The kind of component to start from: loss, fuser, graph_builder, model, transform, "
+    "corruptor, metric, view, reader, task, splitter or command.",
 )
 def new_plugin(name: Path, kind: str) -> None:
     """Write a working plugin project into the folder NAME."""

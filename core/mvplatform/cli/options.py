@@ -42,12 +42,15 @@ device_option = click.option(
     help="Where to compute: auto, cpu, cuda or cuda:N.",
 )
 force_option = click.option(
-    "--force", is_flag=True, help="Replace a file that this command did not write."
+    "--force", is_flag=True, help="Overwrite the output even if this command did not write it."
 )
 
 
 def recipe_options(command: F) -> F:
-    """RECIPE and the options that change it. Pass them on, by name, to `mvplatform.plan_for`."""
+    """Give a click command the argument RECIPE, and the options that change a recipe.
+
+    Pass their values on, by name, to `mvplatform.plan_for`.
+    """
     options = [
         click.argument("recipe"),
         click.option(
@@ -67,7 +70,7 @@ def recipe_options(command: F) -> F:
             "--seeds",
             metavar="0,1",
             callback=_seeds,
-            help="The seeds to run, instead of the recipe's.",
+            help="The seeds to run, separated by commas, instead of the recipe's.",
         ),
         set_option,
         offline_option,

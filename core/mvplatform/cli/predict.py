@@ -14,7 +14,13 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("model", type=Path)
 @click.argument("data")
-@click.option("--out", type=Path, required=True, metavar="FILE.csv", help="Where the scores go.")
+@click.option(
+    "--out",
+    type=Path,
+    required=True,
+    metavar="FILE.csv",
+    help="The CSV file to write the scores to.",
+)
 @force_option
 @set_option
 @device_option

@@ -14,7 +14,7 @@ from mvplatform.startup import importing
 @click.command()
 @recipe_options
 @device_option
-@click.option("--jobs", type=click.IntRange(1), help="Seeds to run at once.")
+@click.option("--jobs", type=click.IntRange(1), help="The number of seeds to run at the same time.")
 @click.option("--ray", metavar="ADDRESS", help="Run the seeds on this Ray cluster.")
 @click.option("--out", type=Path, help="The result folder.  [default: runs/RECIPE-IDENTITY]")
 @click.option(
@@ -23,7 +23,9 @@ from mvplatform.startup import importing
     help="Also fit on all rows, and save that as OUT/model. The auto recipes do by default.",
 )
 @click.option(
-    "--keep-results", is_flag=True, help="Accept finished seeds although the code has changed."
+    "--keep-results",
+    is_flag=True,
+    help="Reuse finished seeds even if the code has changed since they ran.",
 )
 @click.option(
     "--log-model/--no-log-model",
@@ -34,7 +36,7 @@ from mvplatform.startup import importing
     "--export-folds",
     type=Path,
     metavar="FILE.mat",
-    help="Write the splits and masks; train nothing.",
+    help="Write the splits and masks to this file, and train nothing.",
 )
 @force_option
 def run(
@@ -51,7 +53,7 @@ def run(
 ) -> None:
     """Run a recipe file, or a shipped recipe by name.
 
-    A recipe with a grid is a study. The same command again resumes.
+    A recipe with a `grid` runs as a study. To resume an interrupted run, repeat the command.
     """
     from mvplatform.tracking.tracker import Tracker
 

@@ -14,7 +14,11 @@ from mvplatform.cli.options import device_option, offline_option, set_option
 @click.argument("data")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 @click.option(
-    "--metric", "extra", multiple=True, metavar="NAME", help="One more metric; may be repeated."
+    "--metric",
+    "extra",
+    multiple=True,
+    metavar="NAME",
+    help="Report this metric too. The option may be repeated.",
 )
 @set_option
 @device_option

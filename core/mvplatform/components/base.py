@@ -16,15 +16,17 @@ if TYPE_CHECKING:
     from mvplatform.components.task import Task
 
 TaskName = str
+"""The name of a task, such as `multilabel` or `clustering`."""
 CATEGORICAL = ("multilabel", "classes", "none")
 """The kinds of target that models and metrics take unless they say otherwise."""
 
 
 class Settings(pydantic.BaseModel):
-    """Typed settings that refuse unknown keys. A partly given default keeps its other values.
+    """The base class of typed settings. It refuses unknown keys.
 
-    A setting called `path` or `*_file` names a file. It may be relative to the recipe, and its
-    content is part of a run's identity.
+    Where a recipe gives only some keys of a nested default, the others keep their values. A setting
+    called `path` or `*_file` names a file. It may be relative to the recipe, and its content is
+    part of a run's identity.
     """
 
     model_config = pydantic.ConfigDict(
@@ -60,20 +62,32 @@ def _with_choices(detail: Any, valid: Iterable[str]) -> Any:
 
 
 def default(value: Any, description: str) -> Any:
-    """The default of a slot or of nested settings, written as it would be in a recipe."""
+    """Declare a slot or nested settings, with a default that is written as in a recipe.
+
+    ```py
+    fuser: Spec[Fuser] = default({"use": "masked_mean"}, "How the views are merged.")
+    ```
+    """
     return pydantic.Field(value, description=description, validate_default=True)
 
 
 class Component:
-    """A named, configurable piece. Its docstring gives its equation, shapes and source."""
+    """The base class of everything that a recipe can name.
+
+    A subclass has a `name`, a docstring for `mvp list`, and optionally an inner class `Settings`
+    whose validated values arrive as `self.settings`.
+    """
 
     kind: ClassVar[str]
+    """The kind of component, such as `models`. Each base class sets it."""
     name: ClassVar[str]
+    """The name by which a recipe chooses this component."""
     target_kinds: ClassVar[tuple[str, ...] | None] = None
-    """The kinds of target that it takes, such as `classes`, `numbers` or `none`; None is any."""
+    """The kinds of target that it takes, such as `classes` or `numbers`. None allows any."""
     tasks: ClassVar[tuple[TaskName, ...]] = ()
-    """If given, it serves these tasks alone, whatever `target_kinds` says."""
+    """The only tasks that the component serves. If given, this overrides `target_kinds`."""
     min_views: ClassVar[int] = 1
+    """The smallest number of views that the component works with."""
 
     class Settings(Settings):
         pass
@@ -84,18 +98,19 @@ class Component:
 
     @classmethod
     def conflicts(cls, settings: Any) -> Iterable[str]:
-        """Why these settings, each valid alone, cannot work together."""
+        """Return a message for each way in which these valid settings contradict each other."""
         return ()
 
     @classmethod
     def serves_task(cls, task: Task) -> bool:
+        """Whether the component can be used in this task."""
         if cls.tasks:
             return task.name in cls.tasks
         return cls.target_kinds is None or task.target_kind in cls.target_kinds
 
     @classmethod
     def task_defaults(cls, task: Task) -> dict[str, Any]:
-        """Settings, as a recipe writes them, that replace its defaults in this task."""
+        """Return the settings that replace its defaults in this task, written as in a recipe."""
         return {}
 
 
@@ -138,22 +153,22 @@ class Spec(Generic[C]):
         return f"Spec({self.dump()})"
 
     def build(self, *arguments: Any) -> C:
-        """A new instance. Models, fusers and losses take a `Shape`."""
+        """Make an instance of the component. Models, fusers and losses take a `Shape`."""
         return self.component(self.settings, *arguments)
 
     def for_task(self, task: Task) -> Spec[C]:
-        """With the defaults that its component has in this task."""
+        """Return this choice with the defaults that the component has in the given task."""
         given = self.given | {"use": f"{self.plugin}:{self.component.name}"}
         spec = Spec[C](self.component, given, self.registry.scoped(task=task))
         spec.shadows = self.shadows
         return spec
 
     def dump(self) -> dict[str, Any]:
-        """As a recipe writes it, with every default filled in."""
+        """Return this choice as a recipe writes it, with every default filled in."""
         return {"use": self.use, **self.settings.model_dump(mode="json")}
 
     def walk(self) -> Iterator[Spec[Component]]:
-        """This component and all that its slots hold."""
+        """Yield this component, and every component in its slots at any depth."""
         yield self
         yield from specs_in(self.settings)
 

@@ -18,30 +18,30 @@ MAX_DENSIFIED_CELLS = 500_000_000
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """B rows with s views. Which views they have is also on the host, so no step waits for it."""
+    """A batch of B rows with s views, as tensors. Absent views are left out, not filled in."""
 
     rows: Tensor
     """(B,): row numbers in the data that the batch was cut from."""
     views: list[Tensor]
-    """Per view, (observed, features): the observed rows alone. There may be none."""
+    """For each view, the (observed, features) rows that have it. There may be none."""
     positions: list[Tensor]
-    """Per view, (observed,): where those rows stand in the batch."""
+    """For each view, the (observed,) positions of those rows in the batch."""
     present: Tensor
     """(B, s) float: 1 where the view is observed."""
     observed: np.ndarray
-    """`present` as a bool array on the host."""
+    """`present` as a NumPy bool array, which can be read without waiting for a GPU."""
     labels: Tensor | None = None
     """(B, labels) float: 0 where unknown."""
     known: Tensor | None = None
-    """(B, labels) float."""
+    """(B, labels) float: 1 where the label is known, and 0 where it is not."""
     fitted: bool = False
     """Whether these are rows that the model is fitted on, as opposed to new rows."""
     memo: dict[Any, Any] = field(default_factory=dict, repr=False)
-    """For what a part derives from these rows and would otherwise derive every epoch."""
+    """A cache for what a part derives from these rows, so that it need not do so every epoch."""
 
     @classmethod
     def of(cls, data: Dataset, device: torch.device | str = "cpu", fitted: bool = False) -> Batch:
-        """All rows of a data set."""
+        """Make one batch of all the rows of a data set."""
 
         def floats(array: np.ndarray) -> Tensor:
             return torch.from_numpy(np.require(array, np.float32, ["C", "W"])).to(device)
@@ -61,7 +61,7 @@ class Batch:
         return len(self.observed)
 
     def take(self, rows: np.ndarray) -> Batch:
-        """The rows at these positions."""
+        """Return a new batch of the rows at these positions."""
         if "offsets" not in self.memo:
             self.memo["offsets"] = self.observed.cumsum(0) - 1
         observed = self.observed[rows]
@@ -82,7 +82,7 @@ class Batch:
         )
 
     def index(self, positions: np.ndarray) -> Tensor:
-        """Host positions as a tensor on the batch's device."""
+        """Turn a NumPy array of positions into a tensor on the batch's device."""
         return torch.from_numpy(positions).to(self.rows.device, non_blocking=True)
 
     def shared(self, first: int, second: int) -> Tensor:
@@ -98,7 +98,7 @@ class Batch:
         return [pair for pair in pairs if len(pair[2]) > 1]
 
     def spread(self, per_view: list[Tensor]) -> Tensor:
-        """Per-view (observed, h) tensors as one (B, s, h) tensor, zero where a view is absent."""
+        """Stack each view's (observed, h) tensor into (B, s, h), with 0 for absent views."""
         count = len(self.views)
         if "slots" not in self.memo:
             slots = [at * count + view for view, at in enumerate(self.positions)]

@@ -15,10 +15,11 @@ if TYPE_CHECKING:
 
 
 class Corruptor(Component, ABC):
-    """Hides or spoils data. One that touches views gets all rows; labels, the training rows."""
+    """The base class of corruptors, which hide or spoil data to simulate a harder problem."""
 
     kind = "corruptors"
     touches: ClassVar[Literal["views", "labels"]] = "views"
+    """What it changes. With `views` it gets all rows, and with `labels` the training rows."""
 
     @classmethod
     def serves_task(cls, task: Task) -> bool:
@@ -28,4 +29,4 @@ class Corruptor(Component, ABC):
 
     @abstractmethod
     def apply(self, data: Dataset, rng: np.random.Generator) -> tuple[Dataset, dict[str, float]]:
-        """The corrupted copy, and the rates that it really has."""
+        """Return a corrupted copy of the data, and the rates of corruption that were reached."""

@@ -11,7 +11,10 @@ from mvplatform.components.part import Part, Shape
 
 
 class Fuser(Component, Part, ABC):
-    """Merges `len(shape.views)` embeddings of width `shape.width` into one."""
+    """The base class of fusers, which merge the embeddings of a row's views into one.
+
+    There are `len(shape.views)` embeddings, each of width `shape.width`.
+    """
 
     kind = "fusers"
 
@@ -21,11 +24,12 @@ class Fuser(Component, Part, ABC):
 
     @abstractmethod
     def forward(self, embeddings: Tensor, weights: Tensor) -> Tensor:
-        """(B, s, h) and non-negative presence weights (B, s) -> (B, h).
+        """Merge (B, s, h) embeddings with non-negative (B, s) weights into one (B, h) tensor.
 
-        An embedding of weight 0 has no effect, and a row whose weights are all 0 stays finite.
+        An embedding of weight 0 must have no effect, and a row whose weights are all 0 must stay
+        finite.
         """
 
     def fuse_observed(self, per_view: list[Tensor], batch: Batch) -> Tensor:
-        """The same from each view's (observed, h) embeddings. It may skip the (B, s, h) tensor."""
+        """Merge each view's (observed, h) embeddings. Override it to skip the (B, s, h) tensor."""
         return self(batch.spread(per_view), batch.present)

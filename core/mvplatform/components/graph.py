@@ -28,10 +28,11 @@ class Attachment(NamedTuple):
 
 
 class Graph:
-    """A random walk on m vertices, with symmetric affinities A = I + (L + L') / 2.
+    r"""A random walk on a graph of m vertices.
 
-    `links` is L, (m, m): row i marks the neighbours of i. A is held as a product of sparse
-    `factors`, so that graphs and hypergraphs are interchangeable and neither is ever dense.
+    `links` is an (m, m) matrix $L$, whose row i marks the neighbours of vertex i. The affinities
+    are $A = I + (L + L^\top) / 2$. They are held as a product of sparse `factors`, so that graphs
+    and hypergraphs are interchangeable and neither is ever dense.
     """
 
     def __init__(self, links: sparse.sparray) -> None:
@@ -39,27 +40,27 @@ class Graph:
 
     @cached_property
     def factors(self) -> tuple[sparse.csr_array, sparse.csr_array]:
-        """(m, e) and (e, m), whose product is A."""
+        """Two sparse matrices of shapes (m, e) and (e, m), whose product is the affinity matrix."""
         identity = sparse.eye_array(self.links.shape[0], format="csr")
         return sparse.csr_array(identity + (self.links + self.links.T) / 2), identity
 
     def attach(self, links: sparse.csr_array) -> Attachment:
-        """How new vertices with these (Q, m) links join, while the fitted ones stay as they are."""
+        """Join new vertices with these (Q, m) links, leaving the fitted vertices as they are."""
         return Attachment(sparse.csr_array(links.shape), links, np.ones(links.shape[0]))
 
     @cached_property
     def degree(self) -> np.ndarray:
-        """d = A 1."""
+        """(m,): each vertex's degree, which is the sum of its affinities."""
         left, right = self.factors
         return left @ right.sum(1)
 
     @property
     def stationary(self) -> np.ndarray:
-        """pi = d / sum(d)."""
+        """(m,): the walk's stationary distribution, which is proportional to the degrees."""
         return self.degree * reciprocal(self.degree.sum())
 
     def propagate(self, x: Tensor) -> Tensor:
-        """One step of the walk: P x = diag(d)^-1 A x, for x of shape (m, h)."""
+        """Take one step of the walk: each row of the (m, h) input becomes its neighbours' mean."""
         return in_turn(x, *self._walk)
 
     @cached_property
@@ -69,10 +70,11 @@ class Graph:
 
 
 class Hypergraph(Graph):
-    """The walk of Zhou, Huang and Schoelkopf (2006): A = H De^-1 H'.
+    r"""The random walk on a hypergraph of Zhou, Huang and Schoelkopf (2006).
 
-    `links` is H', (e, m): row i weighs the members of hyperedge i. To attach new vertices,
-    hyperedge i must be the one that vertex i spawned.
+    `links` is the (e, m) matrix $H^\top$, whose row i weighs the members of hyperedge i. With the
+    hyperedges' sizes in $D_e$, the affinities are $A = H D_e^{-1} H^\top$. To attach new vertices,
+    hyperedge i must be the one that was built around vertex i.
     """
 
     @cached_property
@@ -90,19 +92,21 @@ class Hypergraph(Graph):
 
 
 class GraphBuilder(Component, ABC):
-    """A rule that links samples by their features in one view."""
+    """The base class of graph builders, which link samples by their features in one view."""
 
     kind = "graph_builders"
     operator: ClassVar[type[Graph]] = Graph
+    """`Graph` or `Hypergraph`: how the links are turned into a random walk."""
 
     @abstractmethod
     def link(self, points: Tensor, queries: Tensor | None = None) -> sparse.csr_array:
-        """(Q, m): the neighbours of each query among the m points.
+        """Return a sparse (Q, m) matrix of each query's neighbours among the m points.
 
-        Without queries, the neighbours of each point among the others.
+        Without queries, it holds the neighbours of each point among the other points.
         """
 
     def build(self, points: Tensor) -> Graph:
+        """Link the (m, features) points, and return the random walk on them."""
         links = self.link(points)
         if issubclass(self.operator, Hypergraph):
             links = links + sparse.eye_array(len(points))
@@ -110,5 +114,5 @@ class GraphBuilder(Component, ABC):
 
 
 def reciprocal(values: np.ndarray) -> np.ndarray:
-    """1 / values, and 0 where they are 0: an isolated vertex or an empty hyperedge."""
+    """Return 1 divided by each value, and 0 where the value is 0, as for an isolated vertex."""
     return np.divide(1.0, values, out=np.zeros(np.shape(values)), where=values > 0)

@@ -13,19 +13,29 @@ from mvplatform.components.part import Outputs, Part, Shape
 
 
 class Loss(Component, Part, ABC):
-    """Turns named model outputs into a scalar. It may have parameters of its own."""
+    """The base class of losses, which turn a model's named outputs into a scalar to minimise.
+
+    A loss may have parameters of its own, which are trained and saved with the model.
+    """
 
     kind = "losses"
     needs: ClassVar[tuple[str, ...]] = ()
-    """The outputs that it reads: the model's, a fuser's, or an earlier loss's."""
+    """The names of the outputs that it reads, from the model, a fuser or an earlier loss."""
     optional_needs: ClassVar[tuple[str, ...]] = ()
     """Outputs that it reads where they are provided, and can do without."""
 
     class Settings(Component.Settings):
-        weight: float = Field(1.0, ge=0, description="Its factor in the total loss.")
-        start: int = Field(0, ge=0, description="The first epoch, from 0, in which it counts.")
+        weight: float = Field(1.0, ge=0, description="The weight of this loss in the objective.")
+        start: int = Field(
+            0,
+            ge=0,
+            description="The first epoch in which this loss counts. Epochs are numbered from 0.",
+        )
         ramp_up: int = Field(
-            0, ge=0, description="The number of epochs over which its weight rises linearly."
+            0,
+            ge=0,
+            description="The number of epochs over which the weight of this loss rises linearly "
+            "to its full value.",
         )
 
     def __init__(self, settings: Any, shape: Shape) -> None:
@@ -34,7 +44,7 @@ class Loss(Component, Part, ABC):
 
     @classmethod
     def needed(cls, settings: Any) -> Iterable[str]:
-        """`needs`; override this where it depends on the settings."""
+        """Return `needs`. Override this if the outputs that it reads depend on the settings."""
         return cls.needs
 
     @property
@@ -43,4 +53,4 @@ class Loss(Component, Part, ABC):
 
     @abstractmethod
     def forward(self, outputs: Outputs, batch: Batch) -> Tensor:
-        """The unweighted loss. It is 0 for a batch that gives it nothing to work on."""
+        """Return the unweighted loss, or 0 if the batch gives it nothing to work on."""

@@ -15,12 +15,12 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """Scores beside the truth, for rows that each have a known label."""
+    """What a metric measures: the scores and true labels of rows that have a known label."""
 
     scores: np.ndarray
     """(rows, outputs): a column for each label, class, cluster or target."""
     truth: Labels
-    """The labels of the same rows."""
+    """The true labels of the same rows. Only the entries that `truth.known` marks may count."""
     task: TaskName = ""
     """The name of the task."""
     _derived: dict[Any, Any] = field(default_factory=dict, repr=False)
@@ -33,11 +33,13 @@ class Outcome:
 
 
 class Metric(Component, ABC):
-    """Turns predictions and truth into a number."""
+    """The base class of metrics, which turn scores and true labels into one number."""
 
     kind = "metrics"
     target_kinds: ClassVar[tuple[str, ...] | None] = CATEGORICAL
     higher_is_better: ClassVar[bool] = True
+    """Whether a larger value is better. Set it to False for an error or a loss."""
 
     @abstractmethod
-    def measure(self, outcome: Outcome) -> float: ...
+    def measure(self, outcome: Outcome) -> float:
+        """Return the value of the metric for these scores and labels."""

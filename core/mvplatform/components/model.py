@@ -18,33 +18,36 @@ from mvplatform.data.streams import stream
 
 @dataclass(frozen=True)
 class Context:
-    """All that a model gets besides its training rows. Test labels are never among it."""
+    """What a model gets besides its training rows. It never holds the test labels."""
 
     seed: int
+    """The seed of this fit."""
     device: torch.device
-    """Where the model is, and where its tensors belong."""
+    """The device that the model is on. Create new tensors there."""
     validation: Dataset | None = None
     """Rows for choosing settings, never for fitting. None in clustering, or if there are none."""
     unlabelled: Dataset | None = None
     """Only in a transductive run: the features of the validation rows, then of the test rows."""
     score: Callable[[np.ndarray, Labels], float] | None = None
-    """The task's selection metric, of scores against labels; higher is better."""
+    """A function of scores and labels that gives the task's first metric. Higher is better."""
     chosen: Mapping[str, Any] | None = None
-    """In a refit, which has no validation rows: the `chosen` of the fit to repeat."""
+    """In a refit, which has no validation rows, the `chosen` values of the fit to repeat."""
     log: Callable[[int, Mapping[str, float]], None] = lambda step, values: None
-    """Adds a point to the run's curves and advances its progress bar."""
+    """Call `log(step, {name: value})` to add to the run's curves and advance its progress bar."""
     metric: Callable[[str], Callable[[np.ndarray, Labels], float]] | None = None
     """Gives a function like `score` for another metric, by its name."""
 
     def rng(self, name: str) -> np.random.Generator:
-        """A random stream of its own for this purpose. Torch's generator is seeded already."""
+        """Return a seeded NumPy generator for the named purpose. Torch is seeded already."""
         return stream(self.seed, f"model.{name}")
 
 
 class Model(Component, Part, ABC):
-    """A method. Its parameters, what it `keep`s and its `chosen` are what is saved.
+    """The base class of all models. Subclass it directly for a method with its own solver.
 
-    It receives transformed data, and is on its device before `fit` is called.
+    A model receives transformed data, and is on its device before `fit` is called. Saving it stores
+    its parameters, the tensors that it holds with `keep`, and `chosen`. For a neural network,
+    subclass `GradientModel` instead.
     """
 
     kind = "models"
@@ -63,7 +66,9 @@ class Model(Component, Part, ABC):
 
     class Settings(Component.Settings):
         transforms: list[Spec[Transform]] = default(
-            ["standardize"], "Fitted on the training rows; a recipe's `transforms` replaces them."
+            ["standardize"],
+            "The feature transforms, which are fitted on the training rows. A recipe's own "
+            "`transforms` replaces them.",
         )
 
     def __init__(self, settings: Any, shape: Shape) -> None:
@@ -75,25 +80,28 @@ class Model(Component, Part, ABC):
 
     @property
     def device(self) -> torch.device:
+        """The device that the model is on."""
         return self.get_buffer("_place").device
 
     @abstractmethod
     def fit(self, train: Dataset, context: Context) -> np.ndarray | None:
         """Learn from the training rows.
 
-        A model that scores its fitted rows otherwise than new ones returns those scores: of
-        `train`, then of `context.unlabelled`. Clustering and transductive runs report them.
+        Most models return None. A model that scores its fitted rows differently from new ones
+        returns those scores, for `train` and then for `context.unlabelled`. Clustering and
+        transductive runs report them.
         """
 
     @abstractmethod
     def predict(self, data: Dataset) -> np.ndarray:
-        """(rows, shape.outputs) scores, deterministic and independent of the other rows.
+        """Return (rows, shape.outputs) scores. A row's scores must not depend on other rows.
 
-        Above 0.5 means that a label is present; the highest score gives the class or cluster.
+        The result must be deterministic. A score above 0.5 means that a label is present, and the
+        highest score gives the class or cluster.
         """
 
     def embed(self, data: Dataset) -> np.ndarray | None:
-        """(rows, h): its representation of these rows, if it has one."""
+        """Return the (rows, h) representation of these rows, or None if the model has none."""
         return None
 
     @classmethod
@@ -107,14 +115,14 @@ class Model(Component, Part, ABC):
         return None
 
     def notes(self) -> list[str]:
-        """Lines to print with the result."""
+        """Return lines of text to print with the result."""
         return []
 
     def state(self) -> dict[str, Any]:
-        """A tree of mappings and lists whose leaves are tensors, arrays and JSON values."""
+        """Return what to save, as nested mappings and lists of tensors, arrays and JSON values."""
         return {"tensors": dict(self.state_dict()), "chosen": self.chosen}
 
     def restore(self, state: dict[str, Any]) -> None:
-        """Take what `state` gave, on a newly built model. It is moved to its device afterwards."""
+        """Load what `state` returned into a new model, which then moves to its device."""
         self.load_state_dict(state["tensors"])
         self.chosen = state["chosen"]

@@ -35,7 +35,7 @@ Any other name carries its owner's prefix, as in `dmhnf.filters`.
 
 @dataclass(frozen=True)
 class Shape:
-    """All that is needed to build a part, before fitting or before loading its state."""
+    """The task and the sizes from which a model, fuser or loss is built."""
 
     task: TaskName
     """The name of the task."""
@@ -54,12 +54,12 @@ class Shape:
 
 
 class Targets(NamedTuple):
-    """What is believed of the fitted rows' labels."""
+    """The labels that training aims at. They are the given ones, unless a loss cleans them."""
 
     values: Tensor
-    """(rows, n): probabilities."""
+    """(rows, n): the probability that each label applies."""
     weights: Tensor
-    """(rows, n): 0 where nothing is believed."""
+    """(rows, n): how much each entry counts. It is 0 where nothing is known."""
 
     @property
     def rates(self) -> Tensor:
@@ -68,7 +68,7 @@ class Targets(NamedTuple):
 
 
 class Fitting(Protocol):
-    """What the training loop shows to a part."""
+    """The state of a fit, which the training loop passes to each method of a `Part`."""
 
     targets: Targets | None
     """The given labels, unless a part that knows better replaces them in `prepare`."""
@@ -82,7 +82,8 @@ class Fitting(Protocol):
         """The same rows on the device. A training batch's `rows` index them."""
 
     @property
-    def context(self) -> Context: ...
+    def context(self) -> Context:
+        """The fit's `Context`, with its device, seed and validation rows."""
 
     @property
     def product_type(self) -> torch.dtype:
@@ -93,14 +94,18 @@ class Fitting(Protocol):
 
 
 class Part(nn.Module):
-    """A module that the training loop calls throughout a fit, wherever it sits in the model."""
+    """A torch module whose methods the training loop calls at fixed points of a fit.
+
+    Models, fusers and losses are parts, and so may be any layer inside them. Override only the
+    methods that you need.
+    """
 
     full_batch: ClassVar[bool] = False
-    """Whether it must see all fitted rows at once."""
+    """Whether the part must see all fitted rows at once, as a graph does."""
     provides: ClassVar[tuple[str, ...]] = ()
-    """The outputs that it returns or publishes."""
+    """The names of the outputs that the part returns from `forward` or publishes."""
     global_outputs: ClassVar[tuple[str, ...]] = ()
-    """Those of them that describe the whole model, such as centres, and not its rows."""
+    """The provided outputs that have no row for each sample, such as cluster centres."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -108,42 +113,45 @@ class Part(nn.Module):
 
     @classmethod
     def provided(cls, settings: Any) -> Iterable[str]:
-        """`provides`; override this where it depends on the settings."""
+        """Return `provides`. Override this if the outputs depend on the settings."""
         return cls.provides
 
     @property
     def first_epoch(self) -> int:
-        """The first epoch, from 0, in which it is fully at work. No earlier one can be the best."""
+        """The first epoch, from 0, in which the part is fully active.
+
+        No earlier epoch can be chosen as the best one.
+        """
         return 0
 
     def prepare(self, fitting: Fitting) -> None:
-        """Once, before training."""
+        """Called once before training. Build graphs or estimate label noise here."""
 
     def begin_stage(self, stage: Stage, fitting: Fitting) -> None:
-        """Before the first epoch of each stage."""
+        """Called before the first epoch of each stage."""
 
     def begin_epoch(self, epoch: int, fitting: Fitting) -> None:
-        """Before each epoch, counted from 0."""
+        """Called before each epoch. Epochs are counted from 0."""
 
     def after_step(self, fitting: Fitting) -> None:
-        """After each step of the optimiser: the place to update a moving average."""
+        """Called after each step of the optimiser. Update a moving average here."""
 
     def rate_factors(self) -> dict[str, float]:
-        """Factors on the learning rate, by the name of a layer or parameter in this part."""
+        """Return factors on the learning rate, by the name of a layer or parameter of this part."""
         return {}
 
     def lend(self) -> Outputs:
-        """Objects that its model may `borrow`, such as a layer that a loss trains."""
+        """Return the objects that the model may `borrow`, such as a layer that a loss trains."""
         return {}
 
     def settle(self, fitting: Fitting) -> None:
-        """After the weights changed and before new rows are scored: refresh what those need."""
+        """Called before new rows are scored with changed weights. Refresh any cache here."""
 
     def finish(self, fitting: Fitting) -> None:
-        """Once, after the best state is restored."""
+        """Called once after training, when the best epoch's weights have been restored."""
 
     def diagnostics(self) -> dict[str, Tensor]:
-        """Named arrays worth drawing, such as `view_weights` (s,) or a matrix."""
+        """Return named arrays for `mvp plot` to draw, such as a weight for each view."""
         return {}
 
     def publish(self, name: str, value: Any) -> None:
@@ -156,7 +164,7 @@ class Part(nn.Module):
             self.register_buffer(name, tensor.detach())
 
     def parts(self) -> Iterator[Part]:
-        """Itself and every part inside it, outermost first."""
+        """Yield this part and every part inside it, outermost first."""
         return (module for module in self.modules() if isinstance(module, Part))
 
     def _load_from_state_dict(self, state_dict: Any, prefix: str, *args: Any, **named: Any) -> None:

@@ -10,7 +10,10 @@ from mvplatform.data.schema import Schema
 
 
 class Reader(Component, ABC):
-    """A file format. Users give its settings as `views.KEY`, and a saved model remembers them."""
+    """The base class of readers, each of which reads one file format.
+
+    Users give a reader's settings as `views.KEY`, and a saved model remembers them.
+    """
 
     kind = "readers"
     suffixes: ClassVar[tuple[str, ...]] = ()
@@ -25,7 +28,7 @@ class Reader(Component, ABC):
 
     @abstractmethod
     def read(self, path: Path, expected: Schema | None = None) -> Dataset:
-        """The data at the path, or a `UserError` that says why it cannot be had.
+        """Return the data at the path, or raise a `UserError` that says why it cannot be read.
 
         For new rows, `expected` describes the model's data and may settle what is ambiguous. They
         may lack views and labels, and are matched to the model's views and columns afterwards.

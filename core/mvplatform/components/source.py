@@ -10,16 +10,16 @@ from mvplatform.data.schema import Schema
 
 
 class Source(Component, ABC):
-    """Yields a data set."""
+    """The base class of data sets that a recipe can name in `views`."""
 
     kind = "views"
 
     @abstractmethod
     def load(self) -> Dataset:
-        """The data, or a `UserError` that says why it cannot be had."""
+        """Return the data, or raise a `UserError` that says why it cannot be loaded."""
 
     def load_like(self, schema: Schema) -> Dataset:
-        """New rows for a model of this schema, which may settle what is ambiguous."""
+        """Load new rows for a saved model, whose schema may settle an ambiguous layout."""
         return self.load()
 
     def remembered(self) -> dict[str, Any]:
@@ -27,5 +27,5 @@ class Source(Component, ABC):
         return dict(self.settings.model_dump(mode="json", exclude_defaults=True, exclude={"path"}))
 
     def locate(self, name: str) -> Path:
-        """Where a companion file, such as a fold file, lies."""
+        """Return the path of a file that belongs with the data, such as a fold file."""
         return Path(name).expanduser()

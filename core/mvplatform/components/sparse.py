@@ -13,7 +13,10 @@ _BLOCK_COLUMNS = 64
 
 
 class SparseProduct:
-    """x -> A x, differentiable in x. A and its transpose are sorted once and moved once."""
+    """Multiplies dense tensors by a fixed SciPy sparse matrix, with gradients.
+
+    Call it on a tensor. The matrix is sorted and moved to that tensor's device only once.
+    """
 
     def __init__(self, matrix: sparse.sparray) -> None:
         self.matrix = sparse.csr_array(matrix)

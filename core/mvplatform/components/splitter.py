@@ -17,7 +17,10 @@ from mvplatform.data.schema import Schema
 
 
 class Division(NamedTuple):
-    """Row numbers. Validation and test rows have labels, and no row is in two of the three."""
+    """One split of the data, as three arrays of row numbers that do not overlap.
+
+    Every validation and test row has a label.
+    """
 
     train: np.ndarray
     validation: np.ndarray
@@ -25,18 +28,23 @@ class Division(NamedTuple):
 
 
 class Splitter(Component, ABC):
-    """Divides the rows once or, for cross-validation, several times with distinct test rows."""
+    """The base class of splitters, which divide the rows into training, validation and test.
+
+    A cross-validation gives several divisions with distinct test rows.
+    """
 
     kind = "splitters"
 
     class Settings(Component.Settings):
         validation_labels: Literal["clean", "corrupted"] = Field(
-            "clean", description="Whether label corruptors also touch the validation rows."
+            "clean",
+            description="`clean` leaves the validation labels as they are. `corrupted` hides and "
+            "flips them like the training labels.",
         )
 
     @abstractmethod
     def divide(self, data: Dataset, seed: int, rng: np.random.Generator) -> Sequence[Division]:
-        """The divisions of one seed. Rows of one of `data.groups` must stay together."""
+        """Return the divisions for one seed. Rows that share a group must stay together."""
 
     @classmethod
     def stands_for(cls, settings: Any, data: Dataset) -> dict[str, Any] | None:
@@ -44,7 +52,7 @@ class Splitter(Component, ABC):
         return None
 
     def prepare(self, data: Dataset, schema: Schema, source: Source) -> None:
-        """Once for each data set. The schema also has the views that were not selected."""
+        """Called once for each data set. The schema also has the views that were not selected."""
 
     @property
     def fingerprint(self) -> str | None:
@@ -56,5 +64,5 @@ class Splitter(Component, ABC):
         return listed
 
     def fixed_keys(self) -> Iterable[str]:
-        """The keys of a recipe that its masks leave with no effect, so that no grid varies them."""
+        """Return the recipe keys that the splitter's own masks override, which no grid may vary."""
         return ()

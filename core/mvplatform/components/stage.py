@@ -15,33 +15,45 @@ from mvplatform.errors import UserError
 class Optimization(Settings):
     """What a stage may set for itself, and otherwise inherits from `train`."""
 
-    epochs: PositiveInt = Field(200, description="The most epochs in all, any warm-up included.")
+    epochs: PositiveInt = Field(
+        200, description="The largest number of epochs to train for, including any warm-up."
+    )
     batch_size: PositiveInt | Literal["full"] = Field(
-        "full", description="The most rows in a batch. An epoch's batches are of equal size."
+        "full",
+        description="The largest number of rows in a batch, or `full` for all rows at once. An "
+        "epoch's batches are of equal size.",
     )
     optimizer: Literal["adamw", "sgd"] = Field(
-        "adamw", description="The optimiser. AdamW with no weight decay is Adam."
+        "adamw", description="The optimiser, `adamw` or `sgd`. AdamW with no weight decay is Adam."
     )
     lr: PositiveFloat = Field(1e-3, description="The learning rate.")
     schedule: Literal["constant", "cosine"] = Field(
-        "constant", description="The learning-rate schedule."
+        "constant", description="The learning-rate schedule, `constant` or `cosine`."
     )
     momentum: float = Field(0.9, ge=0, lt=1, description="SGD's momentum, or Adam's first beta.")
     weight_decay: float = Field(0.0, ge=0, description="The weight decay of all parameters.")
     clip: PositiveFloat | None = Field(
-        None, description="The largest norm of a step's gradient; null does not clip."
+        None,
+        description="The largest norm that a step's gradient may have. `null` turns clipping off.",
     )
 
 
 class StageSettings(Optimization):
     """One item of `train.stages`."""
 
-    name: str = Field(min_length=1, description="What parts and `--set` call the stage.")
+    name: str = Field(
+        min_length=1,
+        description="The name of the stage, as used by `--set` and shown to the model.",
+    )
     losses: Annotated[list[str], Field(min_length=1)] | None = Field(
-        None, description="The model's losses that count in this stage; by default all."
+        None,
+        description="The names of the model's losses that count in this stage. By default all "
+        "count.",
     )
     parameters: Annotated[list[str], Field(min_length=1)] | None = Field(
-        None, description="The model's layers that are trained, such as `head`; by default all."
+        None,
+        description="The names of the layers to train in this stage, such as `head`. By default "
+        "all are trained.",
     )
 
     @pydantic.model_serializer(mode="wrap")
@@ -54,18 +66,24 @@ class Training(Optimization):
 
     precision: Literal["auto", "float32", "bfloat16"] = Field(
         "auto",
-        description="The precision of the model's matrix products in training. `auto` is bfloat16 "
-        "on hardware that has it.",
+        description="The precision of matrix products in training: `float32`, `bfloat16`, or "
+        "`auto` for bfloat16 on hardware that supports it.",
     )
     monitor: str | None = Field(
-        None, description="The validation metric that picks the epoch; by default the task's first."
+        None,
+        description="The validation metric that chooses the best epoch. By default it is the "
+        "task's first metric.",
     )
     patience: PositiveInt | None = Field(
-        20, description="Stop after this many epochs with no better validation score; null never."
+        20,
+        description="Training stops after this many epochs without a better validation score. "
+        "`null` runs every epoch.",
     )
     validate_every: PositiveInt = Field(1, description="The number of epochs between validations.")
     stages: list[StageSettings] = Field(
-        [], description="Stages in order, each with its own optimiser, schedule and losses."
+        [],
+        description="The stages of training in order, each with its own optimiser, schedule and "
+        "losses.",
     )
 
     @pydantic.model_validator(mode="after")
@@ -83,11 +101,11 @@ class Training(Optimization):
 
 @dataclass(frozen=True)
 class Stage:
-    """A run of epochs with one objective."""
+    """A stage of training: a range of epochs with one objective."""
 
     name: str
     epochs: range
-    """Counted from 0 over the whole fit."""
+    """The stage's epochs, counted from 0 over the whole fit."""
     losses: tuple[str, ...]
     """The names of the losses that count."""
     settings: StageSettings

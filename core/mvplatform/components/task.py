@@ -22,11 +22,11 @@ _WORDS = {"multilabel": "several labels a sample", "classes": "one class a sampl
 
 
 class Task(Component, ABC):
-    """What is predicted: its kind of target, its outputs, its loss and how it is scored."""
+    """The base class of tasks. A task defines the targets, outputs, loss and metrics of a run."""
 
     kind = "tasks"
     target_kind: ClassVar[str]
-    """The `Labels.kind` that its models are given, or `none`."""
+    """The `Labels.kind` that the task's models are given, or `none` if they see no labels."""
     metrics: ClassVar[tuple[str, ...]]
     """The metrics that every run reports. The first chooses epochs and settings."""
     default_loss: ClassVar[str | None] = "task_loss"
@@ -34,9 +34,9 @@ class Task(Component, ABC):
     default_model: ClassVar[str | None] = None
     """The name of the model that the recipe `auto` fits in this task."""
     score_type: ClassVar[type] = np.float32
-    """The type in which its scores are kept and written."""
+    """The NumPy type in which scores are kept and written."""
     priority: ClassVar[int] = 0
-    """Of the tasks that suit the labels, a recipe with no `task` gets the highest."""
+    """A recipe with no `task` gets the task of highest priority that suits its labels."""
 
     @property
     def supervised(self) -> bool:
@@ -68,7 +68,7 @@ class Task(Component, ABC):
         return None
 
     def link(self, logits: Tensor) -> Tensor:
-        """From a model's (rows, outputs) logits to its scores."""
+        """Turn a model's (rows, outputs) logits into scores, for example by a sigmoid."""
         return logits
 
     def unlink(self, scores: Tensor) -> Tensor:
@@ -76,7 +76,7 @@ class Task(Component, ABC):
         return scores
 
     def first_logits(self, rates: Tensor) -> Tensor | float:
-        """Where a head's bias starts, given the smoothed mean of each training label."""
+        """Return the initial bias of a head, given the smoothed mean of each training label."""
         return 0.0
 
     def loss(self, logits: Tensor, labels: Tensor, known: Tensor) -> Tensor:
@@ -88,12 +88,13 @@ class Task(Component, ABC):
         return np.asarray(train.values.sum(0) / np.maximum(1, train.known.sum(0)))
 
     def outcome(self, scores: np.ndarray, truth: Labels) -> Outcome:
+        """Pair scores with the true labels, for the metrics to measure."""
         return Outcome(scores, truth, self.name)
 
     def measure(
         self, metrics: Mapping[str, Metric], scores: np.ndarray, truth: Labels | None
     ) -> dict[str, float]:
-        """These metrics on the labelled rows; none where there are no labels or no scores."""
+        """Compute these metrics on the labelled rows. The result is empty if there are none."""
         if not len(scores) or not truth or not len(rows := np.flatnonzero(truth.labelled)):
             return {}
         outcome = self.outcome(scores[rows], truth.take(rows))

@@ -26,11 +26,13 @@ class View:
     """The observed rows of one view."""
 
     name: str
+    """The name of the view, by which new data is matched to a saved model."""
     values: Any
     """(observed, features): an array of any real type, or a `csr_array`. NaN is a blank cell."""
     rows: np.ndarray
     """(observed,): the ascending row numbers that have this view."""
     columns: tuple[str, ...] | None = None
+    """The names of the features, if the data gives them."""
     categories: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
     """For each text column, by position, the texts that its cells number from 0."""
     kind: ViewKind = "numbers"
@@ -74,11 +76,12 @@ class View:
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """Which entries are known, and nothing of the others. Classes are one-hot rows."""
+    """The labels of each sample, and which of them are known. Classes are one-hot rows."""
 
     kind: str
     """`multilabel`, `classes`, `numbers`, or a kind of target that a plugin's task defines."""
     names: tuple[str, ...]
+    """The name of each label, class or target."""
     values: np.ndarray
     """(samples, labels): bool for labels and classes, else float64. It is 0 where unknown."""
     known: np.ndarray
@@ -127,7 +130,9 @@ class Dataset:
     ids: np.ndarray
     """(samples,): the data's own ids, else row numbers from 0."""
     views: tuple[View, ...]
+    """The views, each of which holds only the rows that have it."""
     labels: Labels | None = None
+    """The labels, or None if there are none or the model may not see them."""
     groups: np.ndarray | None = None
     """(samples,): rows with the same value, such as a patient's visits, are never split."""
     weights: np.ndarray | None = None
@@ -140,7 +145,7 @@ class Dataset:
 
     @cached_property
     def present(self) -> np.ndarray:
-        """(samples, views) bool."""
+        """(samples, views) bool: whether each sample has each view."""
         present = np.zeros((len(self), len(self.views)), dtype=bool)
         for number, view in enumerate(self.views):
             present[view.rows, number] = True

@@ -14,12 +14,17 @@ MAX_CONTRASTED_PAIRS = 1024
 
 
 def info_nce(first: Tensor, second: Tensor, temperature: float, own: float = -math.inf) -> Tensor:
-    """Pool all 2N vectors, and let u+ be the partner of u:
+    r"""The InfoNCE loss, which draws each row of `first` towards the same row of `second`.
 
-        mean over u of  -log( exp(cos(u, u+) / t) / (exp(own) + sum_{w != u} exp(cos(u, w) / t)) )
+    Both inputs are (N, h). All 2N vectors are pooled. With $u^+$ the partner of $u$ and $t$ the
+    temperature, the loss is the mean over $u$ of
 
-    Both inputs are (N, h). Above 1,024 pairs, negatives come from within equal groups of at most
-    that many, so that memory grows linearly. No pairs give 0.
+    $$
+    -\log \frac{\exp(\cos(u, u^+) / t)}{\exp(\text{own}) + \sum_{w \ne u} \exp(\cos(u, w) / t)}
+    $$
+
+    Above 1,024 pairs, negatives come from within equal groups of at most that many, so that memory
+    grows linearly. With no pairs the loss is 0.
     """
     if not len(first):
         return first.sum()
@@ -34,7 +39,10 @@ def info_nce(first: Tensor, second: Tensor, temperature: float, own: float = -ma
 
 
 def linked_views(data: Dataset, who: str) -> np.ndarray:
-    """(s, s) bool: the pairs of views that share two rows or more. They must connect all views."""
+    """Return an (s, s) bool matrix of the pairs of views that share at least two rows.
+
+    If these pairs do not connect all views, it raises a `UserError` that names the method `who`.
+    """
     from scipy.sparse.csgraph import connected_components
 
     present = data.present.astype(np.int64)

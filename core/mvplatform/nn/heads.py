@@ -10,7 +10,10 @@ from mvplatform.components.part import Fitting, Part, Shape
 
 
 class LabelHead(Part):
-    """A linear map whose bias starts where it predicts the training labels' mean."""
+    """A linear layer from (B, width) embeddings to (B, n) logits.
+
+    Its bias starts at the value that predicts the mean of each training label.
+    """
 
     def __init__(self, width: int, shape: Shape) -> None:
         super().__init__()
@@ -26,13 +29,27 @@ class LabelHead(Part):
 
 
 class KMeansHead(Part):
-    """Minus the squared distance to the centres that k-means finds in the final `embedding`.
+    """Gives a clustering model its logits, by running k-means on the final embedding.
 
-    Hold one in a clustering model, return an `embedding` from `forward`, and give
-    `head(embedding)` as the `logits`. It needs no loss: it is fitted when training ends.
+    Hold one in the model, return an `embedding` from `forward`, and give the head's output as the
+    `logits`. The head needs no loss, because it is fitted when training ends. The logits are minus
+    the squared distances to the centres, so a new row joins the nearest cluster.
+
+    ```py
+    def __init__(self, settings, shape):
+        super().__init__(settings, shape)
+        self.encoders = PerView(mlp([features, 32]) for features in shape.views)
+        self.head = KMeansHead(32, shape)
+
+    def forward(self, batch): views = self.encoders.encode(batch) z = views.sum(1) /
+    batch.present.sum(1, keepdim=True) return {"view_embeddings": views, "embedding": z, "logits":
+    self.head(z)} ```
+
+    Such a model lists `losses` that train its embedding, such as a contrast between its views.
     """
 
     centres: Tensor
+    """(clusters, width): the centres, which are 0 until training ends."""
 
     def __init__(self, width: int, shape: Shape) -> None:
         super().__init__()
@@ -47,7 +64,7 @@ class KMeansHead(Part):
 
 
 def kmeans(points: Tensor, clusters: int, rng: np.random.Generator, restarts: int = 10) -> Tensor:
-    """(clusters, h): the centres of the best restart, on the device of the points."""
+    """Run k-means, and return the best restart's (clusters, h) centres on the points' device."""
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 

@@ -38,7 +38,10 @@ class Dropout(nn.Dropout):
 def mlp(
     widths: Sequence[int], norm: bool = False, dropout: float = 0.0, input_dropout: float = 0.0
 ) -> nn.Sequential:
-    """Linear layers through these widths. Between two: batch norm if asked, ReLU, dropout."""
+    """Build a multilayer perceptron whose `widths` run from the input's to the output's.
+
+    Between two linear layers come batch normalisation if `norm` is set, a ReLU, and dropout.
+    """
     layers: list[nn.Module] = [Dropout(input_dropout)] if input_dropout else []
     for depth, (before, after) in enumerate(pairwise(widths)):
         if depth:
@@ -53,8 +56,9 @@ class PerView(nn.ModuleList):
     """One module for each view, applied to that view's observed rows alone."""
 
     def forward(self, inputs: Sequence[Tensor]) -> list[Tensor]:
+        """Apply each module to its own view's tensor, such as those of `batch.views`."""
         return [module(x) for module, x in zip(self, inputs, strict=True)]
 
     def encode(self, batch: Batch) -> Tensor:
-        """(B, s, h), zero where a view is absent."""
+        """Encode a batch's views into one (B, s, h) tensor, which is 0 for absent views."""
         return batch.spread(self(batch.views))

@@ -62,7 +62,7 @@ class ViewGraphs(Part):
     def layer(
         self, retain: float, views: int | None = None, weighting: Weighting | None = None
     ) -> "GraphLayer":
-        """A smoothing layer on the first `views` graphs, equally weighted unless told otherwise."""
+        """Make a smoothing layer on the first `views` graphs, by default of equal weight."""
         return GraphLayer(self.graphs[:views], retain, weighting)
 
 
@@ -76,9 +76,16 @@ class _Mixture(NamedTuple):
 
 
 class GraphLayer(Part):
-    """U -> retain U + (1 - retain) S U, on the Markov mixture of Zhou and Burges (2007):
+    r"""Smooths embeddings on a mixture of the views' graphs. `ViewGraphs.layer` makes one.
 
-        pi = sum_r alpha_r pi_r,      S = Pi^-1/2 ( sum_r alpha_r A_r / vol_r ) Pi^-1/2
+    It maps $U$ to $\rho U + (1 - \rho) S U$, where $\rho$ is `retain` and $S$ is the Markov mixture
+    of Zhou and Burges (2007). For graphs with affinities $A_r$, stationary distributions $\pi_r$
+    and weights $\alpha_r$,
+
+    $$
+    \pi = \sum_r \alpha_r \pi_r, \qquad
+    S = \Pi^{-1/2} \left( \sum_r \frac{\alpha_r A_r}{\text{vol}_r} \right) \Pi^{-1/2}.
+    $$
 
     A row walks only in the views that it has. A new row is one more vertex, joined to the frozen
     fitted rows, so its result does not depend on its batch.

@@ -17,9 +17,9 @@ _BLOCK_CELLS = {"cpu": 1 << 22, "cuda": 1 << 27}
 
 
 def unit_centred(points: Tensor, queries: Tensor | None = None) -> tuple[Tensor, Tensor | None]:
-    """Both less the mean of the points and of unit length, so that a product is a cosine.
+    """Centre both on the points' mean and scale rows to length 1, so that products are cosines.
 
-    With one or two features a direction says too little, so a constant one joins them.
+    With one or two features a direction says too little, so a constant feature is added.
     """
     mean = points.mean(0)
     size = (points - mean).square().mean().sqrt() if len(mean) < 3 else None
@@ -87,7 +87,7 @@ def _approximate(points: Tensor, k: int, queries: Tensor | None) -> tuple[Tensor
 
 
 def links_to(neighbours: Tensor, points: int, weights: Tensor | None = None) -> sparse.csr_array:
-    """(Q, points): each query's (Q, k) neighbours as a sparse matrix, less those of weight 0."""
+    """Turn (Q, k) neighbour positions into a sparse (Q, points) matrix with these weights."""
     queries, k = neighbours.shape
     values = np.ones(queries * k) if weights is None else weights.double().cpu().numpy().ravel()
     structure = (values, neighbours.cpu().numpy().flatten(), np.arange(queries + 1) * k)

@@ -32,29 +32,45 @@ FOLD_SPLITTER = "fold_file"
 class Recipe(Settings):
     """One experiment, with every default filled in."""
 
-    task: TaskName | None = Field(None, description="By default, what the labels and model suit.")
-    views: Spec[Source] = Field(description="The data.")
+    task: TaskName | None = Field(
+        None,
+        description="The task, such as `multilabel` or `clustering`. By default it is the one "
+        "that suits both the labels and the model.",
+    )
+    views: Spec[Source] = Field(
+        description="The data to use: a named data set, or `file` with a `path`."
+    )
     select_views: Annotated[list[str | int], Field(min_length=1)] | None = Field(
         None, description="The views to use, by name or by number from 0."
     )
-    folds: str | None = Field(None, description="A fold file; seed k uses fold k.")
-    split: Spec[Splitter] = default(
-        {"use": USUAL_SPLITTER}, "How the rows are divided, unless a fold file says."
+    folds: str | None = Field(
+        None, description="A file of fixed splits and masks. Seed k uses its fold k."
     )
-    corruptors: list[Spec[Corruptor]] = default([], "What to hide or spoil.")
-    model: Spec[Model] = Field(description="The method.")
+    split: Spec[Splitter] = default(
+        {"use": USUAL_SPLITTER},
+        "How the rows are divided into training, validation and test rows, unless a fold file "
+        "does so.",
+    )
+    corruptors: list[Spec[Corruptor]] = default(
+        [], "The views and labels to hide or spoil before training."
+    )
+    model: Spec[Model] = Field(description="The model to fit, with its settings.")
     clusters: PositiveInt | Literal["auto"] | None = Field(
         None,
         description="The number of clusters, or `auto` to let the model choose it. By default it "
         "is the number of classes, or `auto` if the data has none.",
     )
-    transductive: bool = Field(False, description="Whether the model sees held-out features.")
+    transductive: bool = Field(
+        False,
+        description="Whether the model sees the features, but not the labels, of the validation "
+        "and test rows while it is fitted.",
+    )
     metrics: list[Spec[Metric]] = default([], "Metrics to report besides the task's own.")
     refit: bool = Field(
         False, description="Whether a single run also fits on all rows, and saves that as `model/`."
     )
     seeds: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field(
-        [0], min_length=1, description="One repeat for each."
+        [0], min_length=1, description="The random seeds. The experiment is repeated once for each."
     )
     latex: dict[str, str] = Field(
         {}, description="The LaTeX that tables print for a method, a data set or a metric, by name."

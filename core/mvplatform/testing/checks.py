@@ -16,7 +16,10 @@ _FITTED_KINDS = ("models", "losses", "fusers", "graph_builders")
 
 @dataclass(frozen=True)
 class Check:
-    """Calling it raises `AssertionError` on a breach, or `SkipTest` where it does not apply."""
+    """One contract check of one component.
+
+    Calling it raises `AssertionError` if the check fails, or `SkipTest` if it does not apply.
+    """
 
     function: CheckFunction
     subject: Subject
@@ -37,10 +40,10 @@ def checks_for(
     settings: Mapping[str, Any] | None = None,
     host: Mapping[str, Any] | None = None,
 ) -> list[Check]:
-    """The checks of a component's kind: a model's for each task that it serves, others' for one.
+    """Return the checks that suit a component. A model is checked in each task that it serves.
 
     `settings` are the component's, such as a short schedule. A fuser, loss or graph builder is
-    checked inside a small `network`, and `host` changes that model.
+    checked inside a small `network`, and `host` changes that model's settings.
     """
     registry = installed().extended(plugins_for(component))
     served = served_tasks(component, registry)
@@ -67,7 +70,15 @@ def contract(
     host: Mapping[str, Any] | None = None,
     exempt: Mapping[str, str] | None = None,
 ) -> Callable[[Check], None]:
-    """A pytest test that runs each check. `exempt` maps a check's name to why it cannot hold."""
+    """Make a pytest test that runs each check of a component as a case of its own.
+
+    ```py
+    test_contract = contract(MyModel, settings={"train": {"epochs": 20}})
+    ```
+
+    `settings` and `host` are as in `checks_for`. To skip a check that cannot hold, map its name to
+    the reason in `exempt`.
+    """
     import pytest
 
     @pytest.mark.parametrize("check", checks_for(component, settings, host), ids=str)
@@ -87,7 +98,7 @@ def check_component(
     settings: Mapping[str, Any] | None = None,
     host: Mapping[str, Any] | None = None,
 ) -> dict[str, str]:
-    """Run the checks without pytest. Returns each failed check with its cause."""
+    """Run the checks without pytest, and return the cause of each failure by the check's name."""
     failures = {}
     for check in checks_for(component, settings, host):
         try:

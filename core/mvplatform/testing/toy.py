@@ -17,9 +17,10 @@ def toy_data(
     informative: Sequence[int] | None = None,
     seed: int = 0,
 ) -> Dataset:
-    """Views of these widths, each a noisy image of the labels, or pure noise if not `informative`.
+    """Generate a small data set for tests, in which each view is a noisy image of the labels.
 
-    Each view is missing from about that share of the rows, and every row keeps one.
+    `views` gives the views' widths. If `informative` lists view numbers, the other views are pure
+    noise. Each view is absent from about the share `missing` of the rows, and every row keeps one.
     """
     rng = np.random.default_rng(seed)
     one_hot = (rng.permutation(rows) % outputs)[:, None] == np.arange(outputs)

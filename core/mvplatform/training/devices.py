@@ -12,7 +12,10 @@ from mvplatform.errors import RunError, UserError
 
 
 def pick_device(name: str) -> torch.device:
-    """`auto`, `cpu`, `cuda` or `cuda:N`. `auto` is the first GPU that works, else the CPU."""
+    """Return the device for `auto`, `cpu`, `cuda` or `cuda:N`.
+
+    `auto` is the first GPU that works, or else the CPU.
+    """
     return pick_devices(name, 1)[0]
 
 

@@ -33,14 +33,14 @@ GRAPH_EVALUATION_ROWS = 65_536
 
 
 class GradientModel(Model):
-    """A model that only defines `forward`, and declares the outputs that it `provides`.
+    """The base class of neural models, which the shared training loop fits.
 
-    In evaluation mode `forward` must give `logits`. Pass `replace(shape, width=h)` to this
-    constructor, so that the losses know the width of the embeddings.
+    A subclass defines `forward`, and lists the names of its outputs in `provides`. If a loss needs
+    the width of the embeddings, pass `dataclasses.replace(shape, width=h)` to this constructor.
     """
 
     borrows: ClassVar[tuple[str, ...]] = ()
-    """What it may `borrow` from its losses and other parts."""
+    """The names of the objects that the model may `borrow` from its losses and other parts."""
 
     class Settings(Model.Settings):
         losses: list[Spec[Loss]] = default(
@@ -87,10 +87,11 @@ class GradientModel(Model):
         """The precision of its matrix products in training."""
 
     @abstractmethod
-    def forward(self, batch: Batch) -> Outputs: ...
+    def forward(self, batch: Batch) -> Outputs:
+        """Return the named outputs for a batch. In evaluation mode they must include `logits`."""
 
     def trains_on(self, observed: np.ndarray) -> np.ndarray:
-        """Which rows it trains on, given the (rows, views) presence mask."""
+        """Return a mask of the rows to train on, given the (rows, views) mask of present views."""
         return np.ones(len(observed), dtype=bool)
 
     @classmethod
@@ -146,7 +147,7 @@ class GradientModel(Model):
         return plan_stages(self)
 
     def borrow(self, name: str) -> Any:
-        """What one of its parts lends under this name, or None. A loss lends only if it trains."""
+        """Return what a part lends under this name, or None. An unused loss lends nothing."""
         if name not in self.borrows:
             raise KeyError(f"{self.name} does not list {name!r} in `borrows`")
         trained = {loss for stage in self._stages for loss in stage.losses}

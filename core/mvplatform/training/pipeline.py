@@ -20,7 +20,10 @@ from mvplatform.training.features import Features
 
 @dataclass
 class Pipeline:
-    """Takes raw views to scores. A run has one, and so has each member of an ensemble."""
+    """A fitted model together with its transforms, which takes raw views to scores.
+
+    A run has one, and so has each member of an ensemble.
+    """
 
     spec: Spec[Model]
     features: Features
@@ -56,9 +59,11 @@ class Pipeline:
                 return cls(spec, features, model, model.fit(train, context))
 
     def transform(self, data: Dataset) -> Dataset:
+        """Apply the fitted transforms to these rows, and drop their labels."""
         return self.features.apply(data.without_labels())
 
     def predict(self, data: Dataset) -> np.ndarray:
+        """Return the (rows, outputs) scores of untransformed rows."""
         with explained_memory_errors(self.model.device), torch_defaults():
             scores = np.asarray(self.model.eval().predict(self.transform(data)))
         if not np.isfinite(scores).all():
@@ -67,11 +72,12 @@ class Pipeline:
         return scores.astype(self.model.shape.rules.score_type, copy=False)
 
     def embed(self, data: Dataset) -> np.ndarray | None:
+        """Return the model's representation of untransformed rows, if it has one."""
         with torch_defaults():
             return self.model.embed(self.transform(data))
 
     def notes(self) -> list[str]:
-        """What the transforms and the model have to say."""
+        """Return the lines that the transforms and the model print with the result."""
         return list(dict.fromkeys([*self.features.notes(), *self.model.notes()]))
 
     def state(self) -> dict[str, Any]:

@@ -14,17 +14,20 @@ _KIND = "label_kind"
 
 
 class File(Source):
-    """A file or a folder in any installed format. Its other keys are the reader's settings."""
+    """Your own file or folder, in any installed format. Further keys are passed to its reader."""
 
     name = "file"
 
     class Settings(Source.Settings):
-        path: str = Field(min_length=1, description="The file or folder.")
+        path: str = Field(min_length=1, description="The file or folder that holds the data.")
         reader: Spec[Reader] | None = Field(
-            None, description="The reader to use; by default the one that takes the path."
+            None,
+            description="The reader to use. By default it is the one that recognises the path.",
         )
         pending: dict[str, Any] = Field(
-            {}, description="The reader's settings, while no reader takes the path.", exclude=True
+            {},
+            description="For internal use. It holds the reader's settings until a reader is found.",
+            exclude=True,
         )
 
         @pydantic.model_validator(mode="before")

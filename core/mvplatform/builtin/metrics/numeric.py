@@ -14,7 +14,7 @@ class _Numeric(Metric):
 
 
 class R2(_Numeric):
-    """The share of a target's variance that is explained, averaged over the targets."""
+    """R squared: the share of a target's variance that is explained, averaged over the targets."""
 
     name = "r2"
 

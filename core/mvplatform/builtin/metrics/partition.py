@@ -10,7 +10,10 @@ def _pair(outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Accuracy(Metric):
-    """The share of rows in the right class; for clusters, under the best one-to-one matching."""
+    """Accuracy: the share of rows that are put in the right class.
+
+    Clusters are first matched to classes one to one, in the way that gives the highest accuracy.
+    """
 
     name = "acc"
     target_kinds = ("classes", "none")
@@ -27,7 +30,7 @@ class Accuracy(Metric):
 
 
 class MacroF1(Metric):
-    """The mean F1 of the classes that are true or predicted in some row."""
+    """The F1 score, averaged over the classes that occur in the labels or the predictions."""
 
     name = "macro_f1"
     target_kinds = ("classes",)
@@ -39,7 +42,7 @@ class MacroF1(Metric):
 
 
 class BalancedAccuracy(Metric):
-    """The mean recall of the classes that are true in some row."""
+    """Balanced accuracy: the recall of each class, averaged over the classes that occur."""
 
     name = "balanced_acc"
     target_kinds = ("classes",)
@@ -51,7 +54,10 @@ class BalancedAccuracy(Metric):
 
 
 class NormalizedMutualInformation(Metric):
-    """2 I(classes; clusters) / (H(classes) + H(clusters))."""
+    """Normalised mutual information (NMI) between the clusters and the classes.
+
+    It is their mutual information divided by the mean of their two entropies.
+    """
 
     name = "nmi"
     target_kinds = ("none",)
@@ -63,7 +69,7 @@ class NormalizedMutualInformation(Metric):
 
 
 class AdjustedRandIndex(Metric):
-    """The share of pairs on which classes and clusters agree, less what chance would give."""
+    """Adjusted Rand index: how often clusters and classes agree on a pair, corrected for chance."""
 
     name = "ari"
     target_kinds = ("none",)

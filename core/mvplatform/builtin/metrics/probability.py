@@ -51,7 +51,7 @@ class MeanAveragePrecision(Metric):
 
 
 class LogLoss(Metric):
-    """The mean of minus the logarithm of the probability given to the true class."""
+    """Log loss: the mean negative logarithm of the probability given to the true class."""
 
     name = "log_loss"
     target_kinds = ("classes",)

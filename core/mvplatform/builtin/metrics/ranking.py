@@ -45,9 +45,10 @@ class _Multilabel(Metric):
 
 
 class AveragePrecision(_Multilabel):
-    """The mean over rows, and over a row's positives, of the precision at that positive's rank.
+    """Average precision of each row's ranking of the labels, averaged over the rows.
 
-    A row with no positive adds 0. This is not the per-label mAP of computer vision.
+    A row's value is the mean precision at the ranks of its positive labels, or 0 if it has none.
+    This is not the per-label mAP of computer vision, which is the metric `map`.
     """
 
     name = "ap"
@@ -58,7 +59,7 @@ class AveragePrecision(_Multilabel):
 
 
 class OneMinusHammingLoss(_Multilabel):
-    """The share of known entries where (score > 0.5) equals the truth."""
+    """1 minus the Hamming loss: the share of known labels that are right at a threshold of 0.5."""
 
     name = "one_minus_hl"
 
@@ -70,7 +71,10 @@ class OneMinusHammingLoss(_Multilabel):
 
 
 class OneMinusRankingLoss(_Multilabel):
-    """1 minus the ranking loss: the share of a row's (positive, negative) pairs in wrong order."""
+    """1 minus the ranking loss, which is the share of label pairs that are ranked wrongly.
+
+    Each pair is a positive and a negative label of one row, and the share is averaged over rows.
+    """
 
     name = "one_minus_rl"
 
@@ -87,10 +91,11 @@ class OneMinusRankingLoss(_Multilabel):
 
 
 class TopLabelsAuc(_Multilabel):
-    """The area under (FPR_t, TPR_t), divided by FPR_n - FPR_1; neither macro nor micro ROC AUC.
+    """The AUC of the multi-view multi-label papers, which is neither macro nor micro ROC AUC.
 
-    Point t = 1..n predicts the top t labels of every row and pools all entries. Where the curve
-    has no width, the value is its last height.
+    Point t of its ROC curve predicts the top t labels of every row, and pools all entries. The area
+    under the curve is divided by its width, from the first point to the last. Where the curve has
+    no width, the value is its last height.
     """
 
     name = "auc"
@@ -105,7 +110,7 @@ class TopLabelsAuc(_Multilabel):
 
 
 class OneMinusOneError(_Multilabel):
-    """The share of rows whose top label is positive."""
+    """1 minus the one-error: the share of rows whose top-ranked label is positive."""
 
     name = "one_minus_oe"
 
@@ -115,7 +120,11 @@ class OneMinusOneError(_Multilabel):
 
 
 class OneMinusCoverage(_Multilabel):
-    """1 minus the coverage: (the worst rank of a positive, or 0, minus 1) / labels."""
+    """1 minus the coverage, which is how far down a row's ranking its last positive label lies.
+
+    A row's coverage is the rank of that label minus 1, divided by the number of labels. The rank
+    counts as 0 in a row with no positive label.
+    """
 
     name = "one_minus_cov"
 

@@ -15,12 +15,13 @@ from mvplatform.evaluation import cross_fit
 
 
 class Ensemble(Model):
-    """p = link( sum_m w_m s_m + a logit(prior) + b ), with s_m member m's scores as logits.
+    """Combines several models by a weighted sum of their logits.
 
-    The weights w >= 0 minimise the task's loss on held-out labels, so p is calibrated
-    and a useless member gets weight 0. Held-out scores are those of the validation rows. Where
-    those are fewer than `min_validation`, out-of-fold scores of the training rows join them. Each
-    member keeps its own transforms, after the ensemble's.
+    The sum also has a term for the baseline's logits, and a bias. The members' weights are
+    non-negative and minimise the task's loss on held-out labels, so the scores are calibrated and a
+    useless member gets weight 0. Held-out scores are those of the validation rows. Where those are
+    fewer than `min_validation`, out-of-fold scores of the training rows join them. Each member
+    keeps its own transforms, which follow the ensemble's.
     """
 
     name = "ensemble"
@@ -28,10 +29,22 @@ class Ensemble(Model):
     view_kinds = ("numbers", "text", "images")
 
     class Settings(Model.Settings):
-        transforms: list[Spec[Transform]] = default([], "Applied before each member's own.")
+        transforms: list[Spec[Transform]] = default(
+            [], "Feature transforms that are applied before each member's own."
+        )
         members: list[Spec[Model]] = default(["network"], "The models to combine.")
-        min_validation: int = Field(50, ge=1, description="With fewer rows, folds are used too.")
-        parts: int = Field(3, ge=2, description="The number of those folds.")
+        min_validation: int = Field(
+            50,
+            ge=1,
+            description="With fewer validation rows than this, the weights are also fitted on "
+            "cross-validated scores of the training rows.",
+        )
+        parts: int = Field(
+            3,
+            ge=2,
+            description="The number of folds for those cross-validated scores of the training "
+            "rows.",
+        )
 
     members: list[Pipeline]
     stack: Stack

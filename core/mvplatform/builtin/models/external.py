@@ -21,7 +21,7 @@ _CSV: dict[str, Any] = {
 
 
 class External(Model):
-    """Reads scores from a CSV file in the layout of `predictions.csv`.
+    """Evaluates another program's scores, from a CSV file in the layout of `predictions.csv`.
 
     The file has the column `id`, then a column for each label or class, or `cluster`. It must
     cover the test rows. Make the other program use the folds of `mvp run --export-folds`.
@@ -34,8 +34,13 @@ class External(Model):
     scores_new_rows = False
 
     class Settings(Model.Settings):
-        transforms: list[Spec[Transform]] = default([], "It reads no features.")
-        path: str = Field("predictions-{seed}.csv", description="`{seed}` becomes each seed.")
+        transforms: list[Spec[Transform]] = default(
+            [], "No transforms are needed, because this model reads no features."
+        )
+        path: str = Field(
+            "predictions-{seed}.csv",
+            description="The CSV file of scores. `{seed}` in its name is replaced by each seed.",
+        )
 
     def fit(self, train: Dataset, context: Context) -> None:
         import pandas as pd

@@ -20,14 +20,14 @@ from mvplatform.nn import Dropout, KMeansHead, LabelHead, PerView, ViewGraphs, m
 
 
 class Network(GradientModel):
-    """Encoders, a fuser, an optional graph and a head.
+    """A general neural network, made of encoders, a fuser, an optional graph and a head.
 
-        e_v = MLP_v(x_v)                            (B, s, h)
-        z   = fuser(e), smoothed on the graph       (B, h)
-        logits = Linear(ReLU(z))                    (B, n)
+    An MLP encodes each view, and the fuser merges the results into one embedding, which the graph
+    may smooth. A ReLU and a linear layer give the logits. In clustering, k-means on the embedding
+    takes their place.
 
-    `view_logits` applies the same head to each e_v, and `reconstructions` decodes each e_v with a
-    mirrored MLP; each is computed only if a loss needs it. Clustering runs k-means on z.
+    Two more outputs are computed if a loss needs them. `view_logits` applies the same head to each
+    view's embedding, and `reconstructions` decodes each with a mirrored MLP.
     """
 
     name = "network"
@@ -35,15 +35,35 @@ class Network(GradientModel):
     provides = ("view_embeddings", "embedding", "logits", "view_logits", "reconstructions")
 
     class Settings(GradientModel.Settings):
-        hidden: list[PositiveInt] = Field([], description="The widths inside each encoder.")
-        width: PositiveInt = Field(256, description="The width h of the embeddings.")
+        hidden: list[PositiveInt] = Field(
+            [], description="The widths of each encoder's hidden layers."
+        )
+        width: PositiveInt = Field(256, description="The width of the embeddings.")
         batch_norm: bool = Field(False, description="Whether hidden layers are batch-normalised.")
-        input_dropout: float = Field(0.2, ge=0, lt=1, description="Dropout on the features.")
-        dropout: float = Field(0.4, ge=0, lt=1, description="Dropout on hidden layers and z.")
-        graph: Spec[GraphBuilder] | None = default(None, "Builds one graph for each view.")
-        retain: float = Field(0.5, ge=0, le=1, description="The share of z that is not smoothed.")
-        fuser: Spec[Fuser] = default({"use": "masked_mean"}, "Merges the views.")
-        train: Training = default({"lr": 5e-3, "weight_decay": 0.05}, "The optimiser.")
+        input_dropout: float = Field(
+            0.2, ge=0, lt=1, description="The dropout rate on the input features."
+        )
+        dropout: float = Field(
+            0.4,
+            ge=0,
+            lt=1,
+            description="The dropout rate on the hidden layers and before the head.",
+        )
+        graph: Spec[GraphBuilder] | None = default(
+            None, "The graph builder that links similar rows in each view. `null` uses no graph."
+        )
+        retain: float = Field(
+            0.5,
+            ge=0,
+            le=1,
+            description="The share of a row's embedding that it keeps when the graph smooths it.",
+        )
+        fuser: Spec[Fuser] = default(
+            {"use": "masked_mean"}, "The fuser that merges the views' embeddings."
+        )
+        train: Training = default(
+            {"lr": 5e-3, "weight_decay": 0.05}, "The optimiser and its schedule."
+        )
 
     def __init__(self, settings: Settings, shape: Shape) -> None:
         shape = replace(shape, width=settings.width)

@@ -16,7 +16,9 @@ class Prior(Model):
     frequencies: Tensor
 
     class Settings(Model.Settings):
-        transforms: list[Spec[Transform]] = default([], "It reads no features.")
+        transforms: list[Spec[Transform]] = default(
+            [], "No transforms are needed, because this model reads no features."
+        )
 
     @classmethod
     def serves_task(cls, task: Task) -> bool:

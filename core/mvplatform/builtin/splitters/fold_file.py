@@ -18,7 +18,9 @@ _MASKS = {MissingViews: "present", LabelNoise: "labels", MissingLabels: "known"}
 
 
 class FoldFile(Holdout):
-    """Seed k uses fold k of a .mat file. A recipe's `folds: FILE` is short for this splitter.
+    """Takes fixed splits and masks from a .mat file, whose fold k is used for seed k.
+
+    A recipe's `folds: FILE` is short for this splitter.
 
     The file's masks stand in for the recipe's `missing_views`, `missing_labels` and `label_noise`,
     and a recipe with no corruptors takes all that it holds. If it has no split, `train` and
@@ -28,7 +30,7 @@ class FoldFile(Holdout):
     name = "fold_file"
 
     class Settings(Holdout.Settings):
-        path: str = Field(description="The fold file.")
+        path: str = Field(description="The .mat file that holds the folds.")
 
     def prepare(self, data: Dataset, schema: Schema, source: Source) -> None:
         self.data, names = data, [view.name for view in schema.views]

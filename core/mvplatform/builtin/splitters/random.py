@@ -13,13 +13,21 @@ MAX_CROSS_VALIDATED_ROWS = 2000
 
 
 class Holdout(Splitter):
-    """One division, by shares of the labelled rows. Rows with no label only train."""
+    """Splits the labelled rows once, at random. Rows with no label are used only for training."""
 
     name = "holdout"
 
     class Settings(Splitter.Settings):
-        train: float = Field(0.7, gt=0, lt=1, description="The share of labelled rows that train.")
-        validation: float = Field(0.15, ge=0, lt=1, description="The share that chooses settings.")
+        train: float = Field(
+            0.7, gt=0, lt=1, description="The share of the labelled rows that is used for training."
+        )
+        validation: float = Field(
+            0.15,
+            ge=0,
+            lt=1,
+            description="The share of the labelled rows that is used for validation. The rest are "
+            "test rows.",
+        )
 
     @classmethod
     def conflicts(cls, settings: Any) -> Iterable[str]:
@@ -38,7 +46,10 @@ class KFold(Splitter):
     class Settings(Splitter.Settings):
         k: int = Field(5, ge=2, description="The number of folds.")
         validation: float = Field(
-            0.15, ge=0, lt=1, description="The share of each training part that chooses settings."
+            0.15,
+            ge=0,
+            lt=1,
+            description="The share of each fold's training rows that is held out for validation.",
         )
 
     @classmethod
@@ -58,13 +69,25 @@ class KFold(Splitter):
 
 
 class Auto(Splitter):
-    """`kfold` up to 2,000 labelled rows, and `holdout` above that or where a share is given."""
+    """Uses `kfold` for up to 2,000 labelled rows, and `holdout` for more or if a share is set."""
 
     name = "auto"
 
     class Settings(Splitter.Settings):
-        train: float | None = Field(None, gt=0, lt=1, description="As for `holdout`.")
-        validation: float | None = Field(None, ge=0, lt=1, description="As for `holdout`.")
+        train: float | None = Field(
+            None,
+            gt=0,
+            lt=1,
+            description="The share of the labelled rows that is used for training. Setting it "
+            "chooses `holdout`.",
+        )
+        validation: float | None = Field(
+            None,
+            ge=0,
+            lt=1,
+            description="The share of the labelled rows that is used for validation. Setting it "
+            "chooses `holdout`.",
+        )
 
     @classmethod
     def stands_for(cls, settings: Any, data: Dataset) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from mvplatform.builtin.tasks.reports import label_names, per_label
 
 
 class Classification(Task):
-    """One class a sample. The scores of a row are the probabilities of the classes."""
+    """Predicts one class for each sample. A row's scores are the probabilities of the classes."""
 
     name = "classification"
     target_kind = "classes"

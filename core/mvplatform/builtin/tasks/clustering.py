@@ -13,7 +13,7 @@ COLLAPSED_SHARE = 0.9
 
 
 class Clustering(Task):
-    """Groups of similar rows. The model sees no labels; any classes only score the result."""
+    """Groups similar samples. The model sees no labels, and any classes only score the result."""
 
     name = "clustering"
     target_kind = "none"

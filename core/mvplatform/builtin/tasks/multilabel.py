@@ -9,7 +9,7 @@ from mvplatform.builtin.tasks.reports import label_names, per_label
 
 
 class Multilabel(Task):
-    """Several labels a sample. A score is the probability that the label applies."""
+    """Predicts a set of labels for each sample. A score is the probability that a label applies."""
 
     name = "multilabel"
     target_kind = "multilabel"

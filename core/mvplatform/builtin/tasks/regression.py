@@ -8,7 +8,7 @@ from mvplatform.builtin.tasks.reports import label_names
 
 
 class Regression(Task):
-    """One or more numbers a sample, any of which may be unknown. A score is the prediction."""
+    """Predicts one or more numbers for each sample. Any of the targets may be unknown."""
 
     name = "regression"
     target_kind = "numbers"
