@@ -41,7 +41,7 @@ class PairLoss(Loss):
 
 
 class MutualInformation(PairLoss):
-    """Codes that tell of each other and use all their entries (Lin et al., CVPR 2021):
+    """Maximises the entropy and mutual information of the views' codes (Lin et al., CVPR 2021).
 
         P = (J + J') / sum(J + J'),     J = sum_i z_i^v z_i^w',     p_a = sum_b P_ab
         L_vw = - sum_ab P_ab log( P_ab / (p_a p_b)^(alpha + 1) )
@@ -52,7 +52,11 @@ class MutualInformation(PairLoss):
     name = "mutual_information"
 
     class Settings(Loss.Settings):
-        alpha: float = Field(9.0, ge=0, description="The weight of each code's entropy.")
+        alpha: float = Field(
+            9.0,
+            ge=0,
+            description="The weight of each code's entropy, relative to the mutual information.",
+        )
 
     def term(self, v: int, w: int, first: Tensor, second: Tensor, scheme: Scheme) -> Tensor:
         joint = first.T @ second
@@ -65,7 +69,7 @@ class MutualInformation(PairLoss):
 
 
 class DualPrediction(PairLoss):
-    """Each view's code predicts the other's through a network G of its own (Lin et al., CVPR 2021):
+    """Trains networks that predict each view's code from another's (Lin et al., CVPR 2021).
 
         L_vw = MSE(G_vw(z^v), z^w) + MSE(G_wv(z^w), z^v)
 
@@ -76,7 +80,7 @@ class DualPrediction(PairLoss):
 
     class Settings(Loss.Settings):
         hidden: list[PositiveInt] = Field(
-            [128, 256, 128, 256, 128], description="The hidden layers of a predictor."
+            [128, 256, 128, 256, 128], description="The widths of each predictor's hidden layers."
         )
 
     def __init__(self, settings: Settings, shape: Shape) -> None:

@@ -44,14 +44,23 @@ class Completer(GradientModel):
 
     class Settings(GradientModel.Settings):
         transforms: list[Spec[Transform]] = default(
-            ["minmax"], "The decoders end in a ReLU, so features should not be negative."
+            ["minmax"],
+            "The feature transforms. They should leave no negative values, because the decoders "
+            "end in a ReLU.",
         )
-        hidden: list[PositiveInt] = Field([256, 256, 256], description="The encoders' layers.")
+        hidden: list[PositiveInt] = Field(
+            [256, 256, 256], description="The widths of each encoder's hidden layers."
+        )
         width: PositiveInt | None = Field(
-            None, description="The entries of a code; by default twice the clusters, at least 32."
+            None,
+            description="The width of each view's code. By default it is twice the number of "
+            "clusters, and at least 32.",
         )
         scheme: Scheme = Field(
-            "pairwise", description="How views are paired. The other two need complete samples."
+            "pairwise",
+            description="How more than two views are paired. `pairwise` trains on every row with "
+            "two views or more. DCP's `complete_graph` and `core_view` train only on complete "
+            "rows.",
         )
         losses: list[Spec[Loss]] = default(
             [

@@ -29,9 +29,17 @@ class ViewContrastive(Loss):
 
     class Settings(Loss.Settings):
         weight: float = Field(
-            0.01, ge=0, description="Its factor. Near 1, it drowns a label loss in the same model."
+            0.01,
+            ge=0,
+            description="The weight of this loss in the objective. Near 1, it overwhelms a label "
+            "loss in the same model.",
         )
-        temperature: float = Field(0.5, gt=0, description="t; lower stresses the near negatives.")
+        temperature: float = Field(
+            0.5,
+            gt=0,
+            description="The temperature of the contrast. A lower value stresses the most similar "
+            "other samples.",
+        )
 
     def forward(self, outputs: Outputs, batch: Batch) -> Tensor:
         views = outputs["view_embeddings"].unbind(1)

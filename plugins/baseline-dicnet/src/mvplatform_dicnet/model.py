@@ -25,7 +25,7 @@ MAX_ENCODER_WEIGHTS = 500_000_000
 
 
 class DICNet(GradientModel):
-    """An autoencoder for each view, whose codes are fused and classified.
+    """Classifies the fused codes of one autoencoder for each view (DICNet, Liu et al. 2023).
 
     With d features in a view, w = round(0.8 d), n labels and ReLU between layers:
 
@@ -45,21 +45,38 @@ class DICNet(GradientModel):
 
     class Settings(GradientModel.Settings):
         relative_widths: list[Annotated[float, Field(gt=0)]] = Field(
-            [0.8, 0.8], description="An encoder's first layers, as shares of its view's features."
+            [0.8, 0.8],
+            description="The widths of an encoder's first layers, as shares of its view's number "
+            "of features.",
         )
-        widths: list[PositiveInt] = Field([1500], description="The hidden layers after those.")
+        widths: list[PositiveInt] = Field(
+            [1500],
+            description="The widths of the encoder's hidden layers that follow those of "
+            "`relative_widths`.",
+        )
         code_width: PositiveInt | None = Field(
-            None, description="The width of a view's code; null is the number of labels."
+            None,
+            description="The width of each view's code. By default it is the number of labels.",
         )
-        dropout: float = Field(0.0, ge=0, lt=1, description="In the encoders and before the head.")
-        input_dropout: float = Field(0.0, ge=0, lt=1, description="On the features.")
+        dropout: float = Field(
+            0.0, ge=0, lt=1, description="The dropout rate in the encoders and before the head."
+        )
+        input_dropout: float = Field(
+            0.0, ge=0, lt=1, description="The dropout rate on the input features."
+        )
         init: Literal["default", "xavier"] = Field(
-            "default", description="The first weights: torch's own, or Xavier uniform."
+            "default",
+            description="How weights are initialised: torch's `default`, or `xavier` for Xavier "
+            "uniform.",
         )
         prior_bias: bool = Field(
-            False, description="Start the head's bias at each label's log-odds in training."
+            False,
+            description="Whether the head's bias starts at each label's log-odds in the training "
+            "rows.",
         )
-        fuser: Spec[Fuser] = default("masked_mean", "Merges the codes of a row's views.")
+        fuser: Spec[Fuser] = default(
+            "masked_mean", "The fuser that merges the codes of a row's views."
+        )
         losses: list[Spec[Loss]] = default(
             [
                 {"use": "masked_bce"},

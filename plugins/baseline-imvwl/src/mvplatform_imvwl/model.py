@@ -10,7 +10,7 @@ from mvplatform_imvwl.solver import Solver, coding_problem
 
 
 class IMVWL(Model):
-    """A non-negative subspace that the views share, learned together with a label predictor.
+    """Learns a subspace that the views share, and a label predictor (iMVWL, Tan et al. 2018).
 
     With codes V >= 0 (m, k), bases U_v (d_v, k), weights B (k, n), label correlations C (n, n),
     offsets b (n,), labels Y of -1 and +1, and masks O_v of observed rows and G of known labels:
@@ -34,18 +34,40 @@ class IMVWL(Model):
 
     class Settings(Model.Settings):
         transforms: list[Spec[Transform]] = default(
-            ["standardize", "normalize"], "The other defaults suit rows of unit length."
+            ["standardize", "normalize"],
+            "The feature transforms. The other defaults assume that they give rows of unit length.",
         )
-        rank: PositiveInt = Field(64, description="k, the width of the shared subspace.")
-        alpha: float = Field(0.003, gt=0, description="The weight of the label error.")
-        beta: float = Field(0.0005, gt=0, description="The weight of the nuclear norm of C.")
-        ridge: float = Field(1.0, gt=0, description="The weight of the squares of V, U and B.")
-        iterations: PositiveInt = Field(100, description="The most rounds of all the updates.")
+        rank: PositiveInt = Field(
+            64, description="The number of dimensions of the shared subspace."
+        )
+        alpha: float = Field(
+            0.003, gt=0, description="The weight of the label error in the objective."
+        )
+        beta: float = Field(
+            0.0005,
+            gt=0,
+            description="The weight of the nuclear norm, which keeps the matrix of label "
+            "correlations at a low rank.",
+        )
+        ridge: float = Field(
+            1.0,
+            gt=0,
+            description="The weight of the squared penalty on the codes, the bases and the "
+            "predictor.",
+        )
+        iterations: PositiveInt = Field(
+            100, description="The largest number of rounds of the alternating solver."
+        )
         tolerance: float = Field(
-            1e-5, ge=0, description="It stops once a round lowers J by less than this share."
+            1e-5,
+            ge=0,
+            description="The solver stops once a round lowers the objective by less than this "
+            "share.",
         )
         refit: bool = Field(
-            True, description="At the end, fit B, C and b again on codes that saw no label."
+            True,
+            description="Whether the predictor is fitted again at the end, on codes that were "
+            "computed without the labels, as those of new rows are.",
         )
 
     def fit(self, train: Dataset, context: Context) -> np.ndarray | None:

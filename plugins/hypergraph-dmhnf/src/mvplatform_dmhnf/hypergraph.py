@@ -12,7 +12,7 @@ MAX_UNCAPPED_ROWS = 3000
 
 
 class KnnHypergraph(GraphBuilder):
-    """Each row spawns a hyperedge with its most similar rows (DMHNF, Eq. 1, with a cap).
+    """Builds a hyperedge from each row and its most similar rows, as in Eq. 1 of DMHNF.
 
         e_i = {i} + the k rows j with the highest theta_ij, among those with
         theta_ij >= threshold x mean over j != i of theta_ij
@@ -26,11 +26,21 @@ class KnnHypergraph(GraphBuilder):
     operator = Hypergraph
 
     class Settings(GraphBuilder.Settings):
-        k: PositiveInt | None = Field(20, description="The cap; null is Eq. 1 as printed.")
-        temperature: PositiveFloat | None = Field(
-            0.1, description="Lower, and closer rows count for more; null weighs all alike."
+        k: PositiveInt | None = Field(
+            20,
+            description="The largest number of neighbours in a hyperedge. `null` sets no limit, "
+            "as in the paper, and takes at most 3,000 rows.",
         )
-        threshold: float = Field(0.1, description="The paper's share of the mean similarity.")
+        temperature: PositiveFloat | None = Field(
+            0.1,
+            description="The temperature of the members' weights. A lower value favours the "
+            "closest rows, and `null` weighs all members equally.",
+        )
+        threshold: float = Field(
+            0.1,
+            description="A row joins another's hyperedge only if their similarity is at least "
+            "this share of that row's mean similarity.",
+        )
 
     def link(self, points: Tensor, queries: Tensor | None = None) -> sparse.csr_array:
         rows = len(points)

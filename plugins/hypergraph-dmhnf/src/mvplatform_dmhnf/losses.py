@@ -17,7 +17,7 @@ from mvplatform_dmhnf.label_graphs import LabelGraph, label_hypergraph, semantic
 
 
 class FilteredBce(Loss):
-    """Cross-entropy through the noise filters, and against the labels that they cleaned.
+    """Binary cross-entropy for noisy labels, which estimates the noise and corrects for it.
 
         L = (1 - cleaning) mean_g BCE(phi_g(p), Y) + cleaning mean_g BCE(p, Ycleaned_g)
 
@@ -32,22 +32,47 @@ class FilteredBce(Loss):
 
     class Settings(Loss.Settings):
         filters: Literal["separate", "shared", "none"] = Field(
-            "separate", description="One for each label hypergraph, one for both, or plain BCE."
+            "separate",
+            description="`separate` estimates a noise filter for each label hypergraph, and "
+            "`shared` one for both. `none` gives plain binary cross-entropy.",
         )
         hypergraphs: Literal["both", "labels", "semantic"] = Field(
-            "both", description="The label hypergraphs to use."
+            "both",
+            description="The label hypergraphs to use: `labels` links rows that share a label, "
+            "`semantic` links rows whose labels have similar meanings, and `both` uses the two.",
         )
-        cleaning: float = Field(0.8, ge=0, le=1, description="The share of the cleaned targets.")
+        cleaning: float = Field(
+            0.8,
+            ge=0,
+            le=1,
+            description="The share of the loss that is computed against the cleaned labels. The "
+            "rest compares the filtered predictions with the given labels.",
+        )
         unknown_weight: float = Field(
-            1.0, ge=0, description="An unknown entry's weight among those."
+            1.0,
+            ge=0,
+            description="The weight of an unknown label's estimate among the cleaned labels. A "
+            "known label has weight 1.",
         )
-        kappa: float = Field(0.02, ge=0, le=1, description="The scale of T's off-diagonal part.")
-        k: PositiveInt = Field(10, description="Neighbours in a semantic hyperedge.")
+        kappa: float = Field(
+            0.02,
+            ge=0,
+            le=1,
+            description="How strongly a noise filter models one label being mistaken for another. "
+            "It scales the transition matrix off its diagonal.",
+        )
+        k: PositiveInt = Field(
+            10, description="The number of neighbours in each hyperedge of the semantic hypergraph."
+        )
         vectors_file: str | None = Field(
-            None, description="Word vectors, as GloVe or word2vec text."
+            None,
+            description="A GloVe or word2vec text file with vectors for the labels' names. By "
+            "default, vectors come from how the labels co-occur.",
         )
         text_encoder: str | None = Field(
-            None, description="A Hugging Face text encoder or its folder."
+            None,
+            description="The name or folder of a Hugging Face text encoder that turns the labels' "
+            "names into vectors.",
         )
 
     @classmethod
@@ -158,7 +183,7 @@ class StructureDiscrepancy(Loss):
 
 
 class FilterAgreement(Loss):
-    """Makes the two filtered branches agree.
+    """Makes the predictions agree after each passes through a label hypergraph and its filter.
 
         Q_g = phi_g(P_g p),      L = mean of KL( Bernoulli(Q_l) || Bernoulli(Q_c) )
 

@@ -45,21 +45,50 @@ class Dmhnf(GradientModel):
 
     class Settings(GradientModel.Settings):
         transforms: list[Spec[Transform]] = default(
-            ["standardize", {"use": "pca", "whiten": 0.5}], "Applied to each view."
+            ["standardize", {"use": "pca", "whiten": 0.5}],
+            "The feature transforms that are applied to each view.",
         )
-        variant: Literal["joint", "view_by_view"] = Field("joint", description="How views enter.")
-        layers: PositiveInt = Field(1, description="Hypergraph layers of the joint variant.")
-        hidden: list[PositiveInt] = Field([], description="The widths inside each encoder.")
-        width: PositiveInt = Field(256, description="The width h.")
-        batch_norm: bool = Field(True, description="Whether each E_q is batch-normalised.")
-        input_dropout: float = Field(0.2, ge=0, lt=1, description="Dropout on the features.")
-        dropout: float = Field(0.4, ge=0, lt=1, description="Dropout on hidden layers.")
+        variant: Literal["joint", "view_by_view"] = Field(
+            "joint",
+            description="`joint` fuses all views before the first hypergraph layer. "
+            "`view_by_view` adds one view in each layer, as the paper does.",
+        )
+        layers: PositiveInt = Field(
+            1, description="The number of hypergraph layers in the `joint` variant."
+        )
+        hidden: list[PositiveInt] = Field(
+            [], description="The widths of each encoder's hidden layers."
+        )
+        width: PositiveInt = Field(256, description="The width of the embeddings.")
+        batch_norm: bool = Field(
+            True, description="Whether each view's embedding is batch-normalised."
+        )
+        input_dropout: float = Field(
+            0.2, ge=0, lt=1, description="The dropout rate on the input features."
+        )
+        dropout: float = Field(
+            0.4,
+            ge=0,
+            lt=1,
+            description="The dropout rate on the hidden layers and before the head.",
+        )
         graph: Spec[GraphBuilder] | None = default(
-            {"use": "knn_hypergraph"}, "Builds one graph for each view; null switches S off."
+            {"use": "knn_hypergraph"},
+            "The graph builder that links similar rows in each view. `null` turns off the "
+            "smoothing and the neighbours' vote.",
         )
-        retain: float = Field(0.3, ge=0, le=1, description="The share of U that is not smoothed.")
+        retain: float = Field(
+            0.3,
+            ge=0,
+            le=1,
+            description="The share of a row's embedding that it keeps when the graph smooths it.",
+        )
         vote: float = Field(
-            0.5, ge=0, lt=1, description="The weight of the neighbours' vote in a prediction."
+            0.5,
+            ge=0,
+            lt=1,
+            description="The weight in a prediction of the vote from a row's neighbours among the "
+            "training samples.",
         )
         label_vote: float = Field(
             0.0,
@@ -70,13 +99,18 @@ class Dmhnf(GradientModel):
         label_temperature: float = Field(
             0.05,
             gt=0,
-            description="The label-set vote's temperature; lower favours the closest sets.",
+            description="The temperature of the vote from similar label sets. A lower value "
+            "favours the closest sets.",
         )
         compare_on: Literal["shared_rows", "all_rows"] = Field(
             "shared_rows",
-            description="The rows on which two stationary distributions are compared.",
+            description="A view's weight depends on how much its random walk resembles the first "
+            "view's. They are compared on the `shared_rows` that have both views, or on "
+            "`all_rows`.",
         )
-        fuser: Spec[Fuser] = default({"use": "masked_mean"}, "Merges embeddings.")
+        fuser: Spec[Fuser] = default(
+            {"use": "masked_mean"}, "The fuser that merges the views' embeddings."
+        )
         losses: list[Spec[Loss]] = default(
             [
                 {"use": "filtered_bce"},
@@ -94,7 +128,7 @@ class Dmhnf(GradientModel):
                 "patience": 45,
                 "validate_every": 5,
             },
-            "The optimiser.",
+            "The optimiser and its schedule.",
         )
 
     def __init__(self, settings: Settings, shape: Shape) -> None:

@@ -8,7 +8,7 @@ from mvplatform import Fuser, Shape
 
 
 class Adaptive(Fuser):
-    """A mean whose view weights are learned (Zhang and Tang 2025, Eq. 3):
+    """Averages the views' embeddings with learned weights (Zhang and Tang 2025, Eq. 3).
 
         f = sum_v w_v exp(|a_v|^gamma) z_v / sum_v w_v exp(|a_v|^gamma)
 
@@ -18,7 +18,13 @@ class Adaptive(Fuser):
     name = "adaptive"
 
     class Settings(Fuser.Settings):
-        gamma: float = Field(2.0, ge=1, le=8, description="Higher lets the weights part faster.")
+        gamma: float = Field(
+            2.0,
+            ge=1,
+            le=8,
+            description="The exponent of the learned view weights. A higher value lets them move "
+            "apart faster.",
+        )
 
     def __init__(self, settings: Settings, shape: Shape) -> None:
         super().__init__(settings, shape)

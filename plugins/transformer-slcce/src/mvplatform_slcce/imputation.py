@@ -15,14 +15,28 @@ from mvplatform.nn import nearest
 class ImputationSettings(Settings):
     """The `imputation` settings of SLC_CE."""
 
-    k: PositiveInt = Field(10, description="The neighbours that a Gaussian is fitted to.")
-    draws: PositiveInt = Field(5, description="The draws that a prediction averages over.")
-    soft_labels: bool = Field(True, description="False finds neighbours by embedding alone.")
+    k: PositiveInt = Field(
+        10,
+        description="The number of neighbours from which an absent view's embedding is estimated.",
+    )
+    draws: PositiveInt = Field(
+        5, description="The number of random imputations that a prediction averages over."
+    )
+    soft_labels: bool = Field(
+        True,
+        description="Whether soft labels help to find the neighbours for imputation. If not, only "
+        "embeddings are compared.",
+    )
     embedding_weight: float = Field(
-        0.5, gt=0, description="The embeddings' part in the distance; soft labels alone saturate."
+        0.5,
+        gt=0,
+        description="The weight of the embeddings, beside the soft labels, in the distance "
+        "between neighbours.",
     )
     donors: PositiveInt = Field(
-        4096, description="The most rows in a view's bank, so that time grows linearly."
+        4096,
+        description="The largest number of rows in each view among which neighbours are searched. "
+        "The limit keeps the time linear in the rows.",
     )
 
 

@@ -12,11 +12,24 @@ from mvplatform import Fuser, Settings
 class InteractionSettings(Settings):
     """The `interaction` settings of SLC_CE."""
 
-    attention: bool = Field(True, description="False puts an MLP in place of each block.")
-    heads: PositiveInt = Field(2, description="Attention heads; they must divide the width.")
-    expansion: PositiveInt = Field(2, description="A block's hidden width, over the token width.")
+    attention: bool = Field(
+        True,
+        description="Whether the Transformer blocks use attention. If not, each is replaced by an "
+        "MLP on single tokens.",
+    )
+    heads: PositiveInt = Field(
+        2, description="The number of attention heads. It must divide the model's `width`."
+    )
+    expansion: PositiveInt = Field(
+        2,
+        description="The width of a Transformer block's hidden layer, as a multiple of the token "
+        "width.",
+    )
     initial_gain: float = Field(
-        0.1, gt=0, description="Scales a block's first output; small starts it near the identity."
+        0.1,
+        gt=0,
+        description="The factor on the initial weights of a block's output layers. A small value "
+        "starts the block near the identity.",
     )
 
 

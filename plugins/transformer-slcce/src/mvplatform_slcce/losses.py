@@ -17,12 +17,23 @@ class Consistency(Loss):
     min_views = 2
 
     class Settings(Loss.Settings):
-        temperature: float = Field(0.3, gt=0, description="Cosines are divided by it.")
+        temperature: float = Field(
+            0.3,
+            gt=0,
+            description="The temperature of the contrast, by which cosine similarities are "
+            "divided.",
+        )
         before_attention: float = Field(
-            1.0, ge=0, description="The factor of the term on each view's own output."
+            1.0,
+            ge=0,
+            description="The weight of the term on each view's own output, before any Transformer "
+            "layer.",
         )
         after_attention: float = Field(
-            0.1, ge=0, description="The factor of the terms on SLC_CE's Transformer outputs."
+            0.1,
+            ge=0,
+            description="The weight of the terms on the outputs of SLC_CE's Transformer. It has "
+            "no effect in other models.",
         )
 
     @abstractmethod
@@ -40,7 +51,7 @@ class Consistency(Loss):
 
 
 class FeatureConsistency(Consistency):
-    """Two views of a sample attract, and other samples repel (Zhang and Tang 2025, Eqs. 12-14):
+    """Draws a sample's views together and other samples apart (Zhang and Tang 2025, Eqs. 12-14).
 
         L(e) = sum_{v < w} NCE(rows of e^v, rows of e^w)
 
@@ -64,7 +75,7 @@ class FeatureConsistency(Consistency):
 
 
 class LabelConsistency(Consistency):
-    """Views agree on each cluster's members, and none is empty (Zhang and Tang 2025, Eqs. 15-17):
+    """Makes the views agree on clusters of balanced size (Zhang and Tang 2025, Eqs. 15-17).
 
         L(Q) = sum_{v < w} NCE(columns of Q^v, columns of Q^w) + balance sum_v KL(r^v || uniform)
 
@@ -78,8 +89,15 @@ class LabelConsistency(Consistency):
     optional_needs = ("slcce.refined_logits",)
 
     class Settings(Consistency.Settings):
-        temperature: float = Field(1.0, gt=0, description="Cosines are divided by it.")
-        balance: float = Field(1.0, ge=0, description="The pull towards clusters of equal size.")
+        temperature: float = Field(
+            1.0,
+            gt=0,
+            description="The temperature of the contrast, by which cosine similarities are "
+            "divided.",
+        )
+        balance: float = Field(
+            1.0, ge=0, description="The weight of the term that favours clusters of equal size."
+        )
 
     def term(self, per_view: Tensor, batch: Batch) -> Tensor:
         views = per_view.softmax(2).unbind(1)

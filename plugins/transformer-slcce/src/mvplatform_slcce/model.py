@@ -34,7 +34,7 @@ KMEANS_ROWS = 20_000
 
 
 class SLCCE(GradientModel):
-    """Soft-label collaborative view consistency enhancement (Zhang and Tang, PLOS ONE 2025).
+    """Clusters with a Transformer, and imputes missing views (SLC_CE, Zhang and Tang 2025).
 
         e^v = f_v(x^v)                          q^v = softmax_k(e^v . c_k / sqrt(h))
         absent e^v ~ the Gaussian of its neighbours in soft-label space
@@ -55,25 +55,54 @@ class SLCCE(GradientModel):
     class Settings(GradientModel.Settings):
         transforms: list[Spec[Transform]] = default(
             ["standardize", {"use": "pca", "dims": 64, "whiten": 0.5}],
-            "Half whitening lets weak directions rise above the noise.",
+            "The feature transforms. Half whitening lets weak directions rise above the training "
+            "noise.",
         )
-        hidden: list[PositiveInt] = Field([256, 256, 256], description="The encoders' layers.")
-        decoder: list[PositiveInt] = Field([64], description="The decoders' layers.")
-        width: PositiveInt = Field(32, description="The width h of embeddings and tokens.")
-        normalize: bool = Field(True, description="Batch norm, and embeddings of one length.")
+        hidden: list[PositiveInt] = Field(
+            [256, 256, 256], description="The widths of each encoder's hidden layers."
+        )
+        decoder: list[PositiveInt] = Field(
+            [64], description="The widths of each decoder's hidden layers."
+        )
+        width: PositiveInt = Field(
+            32, description="The width of the embeddings and of the Transformer's tokens."
+        )
+        normalize: bool = Field(
+            True,
+            description="Whether the encoders use batch normalisation and scale all embeddings to "
+            "the same length.",
+        )
         noise: float = Field(
-            0.6, ge=0, description="Training noise on the input, relative to the view's spread."
+            0.6,
+            ge=0,
+            description="The strength of the Gaussian noise that is added to the input in "
+            "training, relative to the view's standard deviation.",
         )
         warm_up: float = Field(
-            0.85, ge=0, lt=1, description="The share of epochs that train the encoders alone."
+            0.85,
+            ge=0,
+            lt=1,
+            description="The share of the epochs in which the encoders train without the "
+            "Transformer.",
         )
         cluster_start: Literal["kmeans", "random"] = Field(
-            "kmeans", description="Whether k-means places the cluster tokens after the warm-up."
+            "kmeans",
+            description="How the cluster tokens start: `kmeans` places them after the warm-up, "
+            "and `random` keeps those that were drawn at first.",
         )
-        consistency: bool = Field(True, description="False leaves out both consistency losses.")
-        imputation: ImputationSettings = default({}, "How absent views are filled.")
-        interaction: InteractionSettings = default({}, "The four Transformer blocks.")
-        fuser: Spec[Fuser] = default({"use": "adaptive"}, "Merges the first layer's view tokens.")
+        consistency: bool = Field(
+            True,
+            description="Whether the two consistency losses are used. Without them, only the "
+            "autoencoders train.",
+        )
+        imputation: ImputationSettings = default({}, "The settings for filling in absent views.")
+        interaction: InteractionSettings = default(
+            {}, "The settings of the four Transformer blocks."
+        )
+        fuser: Spec[Fuser] = default(
+            {"use": "adaptive"},
+            "The fuser that merges the view tokens after the first Transformer layer.",
+        )
         losses: list[Spec[Loss]] = default(
             ["reconstruction", "feature_consistency", "label_consistency"],
             "The terms of the objective.",
