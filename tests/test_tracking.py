@@ -20,6 +20,7 @@ import pytest
 
 import mvplatform
 from mvplatform import Loss, Metric, RunError, hookimpl
+from mvplatform.records import stored_runs
 from mvplatform.testing import toy_data
 from mvplatform.tracking import open_store, tracked_runs
 
@@ -147,6 +148,62 @@ def test_a_failure_is_failed_and_an_illegal_metric_name_is_kept(mvp, folder):
     assert mvplatform.run(recipe, **options).metrics["P@5"]["mean"] == 0.25
     parent, (child,) = runs()
     assert parent.info.status == "FINISHED" and child.data.metrics["P_at_5"] == 0.25
+
+
+def test_a_run_shows_its_method_data_variant_and_commit(mvp, folder):
+    git = ["git", "-c", "user.name=A", "-c", "user.email=a@example.org"]
+    subprocess.run([*git, "init", "-q"], check=True)
+    subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", "Start"], check=True)
+    mvp("run", *QUICK)
+    parent, (child,) = runs()
+    variant = "quickstart, width=8, epochs=5, patience=None"
+    assert parent.info.run_name == f"network on yeast, {variant}"
+    assert child.info.run_name == f"{parent.info.run_name}, seed 0"
+    commit = subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
+    for run in (parent, child):
+        tags = run.data.tags
+        assert (tags["method"], tags["variant"]) == ("network", variant)
+        assert tags["mlflow.source.git.commit"] == commit
+        assert [x.dataset.name for x in run.inputs.dataset_inputs] == ["yeast"]
+
+
+def test_a_metric_that_was_added_untracked_is_sent(mvp, folder):
+    mvp("run", *QUICK, "--set=metrics=[ap]")
+    mvplatform.run("quickstart", set=[option[6:] for option in QUICK[2:]], out="out")
+    mvp("run", *QUICK)
+    parent, (child,) = runs()
+    assert parent.data.metrics["auc_mean"] == child.data.metrics["auc"] > 0.5
+    assert len(open_store().get_metric_history(child.info.run_id, "ap")) == 1
+
+
+def test_a_code_edit_supersedes_runs_and_undoing_it_restores_them(mvp, folder):
+    class Before(Loss):
+        name = "mine"
+
+        def forward(self, outputs, batch):
+            return outputs["logits"].square().mean()
+
+    class After(Before):
+        def forward(self, outputs, batch):
+            return outputs["logits"].abs().mean()
+
+    mine = {"use": "network", "losses": ["mine"], "train": {"epochs": 1}}
+    recipe = {"grid": {"model": [mine, "prior"], "split.train": [0.5, 0.6]}}
+
+    def study(loss):
+        plugin = SimpleNamespace(register_losses=hookimpl(lambda: [loss]))
+        mvplatform.study(recipe, data=toy_data(), plugins=[plugin], out="out", track=True)
+        held = [run.record for run in stored_runs(folder / "out")]
+        assert [run.record for run in tracked_runs("recipe")] == held
+        marked = open_store().search_runs(["1"], "tags.superseded_by LIKE '%'")
+        assert all(run.info.run_name.endswith("0.5 (superseded)") for run in marked[1:])
+        assert not {run.data.tags["mvp.identity"] for run in marked} & {x.identity for x in held}
+        return len(marked)
+
+    assert [study(loss) for loss in (Before, After, Before)] == [0, 2, 2]
+    names = [run.info.run_name for run in open_store().search_runs(["1"])]
+    assert "prior on memory, split.train=0.6" in names
+    assert sum("superseded" in name for name in names) == 2
 
 
 def test_a_store_of_another_version_is_left_alone(mvp, folder):
@@ -325,7 +382,12 @@ def test_four_first_runs_at_once_after_an_interrupted_creation(spawn, folder):
 @pytest.mark.slow
 def test_ui_serves_the_store_on_loopback(mvp, spawn, free_port):
     mvp("run", *QUICK)
-    spawn("ui", "--port", free_port, stdout=subprocess.DEVNULL)
+    process = spawn("ui", "--port", free_port)
+    link = next(line for line in process.stdout if "mvplatform: " in line)
+    assert f"http://127.0.0.1:{free_port}/#/experiments/1/runs?viewStateShareKey=mvp" in link
+    view = json.loads(open_store().get_experiment("1").tags["mlflow.sharedViewState.mvp"])
+    assert view["orderByKey"] == "metrics.`ap_mean`" and not view["orderByAsc"]
     wait_for(lambda: answers(free_port))
     address = f"http://127.0.0.1:{free_port}/api/2.0/mlflow/runs/get?run_id={runs()[0].info.run_id}"
-    assert json.load(urllib.request.urlopen(address))["run"]["info"]["run_name"] == "quickstart"
+    run = json.load(urllib.request.urlopen(address))["run"]
+    assert run["info"]["run_name"].startswith("network on yeast")

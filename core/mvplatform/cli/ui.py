@@ -21,8 +21,12 @@ def ui(port: int) -> None:
         raise UserError(
             f"There is no {path} yet. Run a recipe first, or go to the folder of your runs."
         )
-    store.open_store()
-    click.echo(f"MLflow will be at http://127.0.0.1:{port} in a few seconds. Ctrl-C stops it.")
+    client, address = store.open_store(), f"http://127.0.0.1:{port}"
+    from mvplatform.tracking.listing import links
+
+    click.echo("MLflow will be ready in a few seconds. Ctrl-C stops it.")
+    for name, link in (links(client, address) or {"No runs yet": address}).items():
+        click.echo(f"  {name}: {link}")
     # One worker and no job runner take a sixth of the default's memory.
     os.environ.setdefault("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
     server = [

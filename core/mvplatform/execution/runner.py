@@ -15,6 +15,7 @@ from mvplatform.errors import RunError, UserError
 from mvplatform.evaluation.plan import Inputs, Planner
 from mvplatform.evaluation.scoring import rescored
 from mvplatform.execution.conclusion import write_refit, write_summary
+from mvplatform.execution.mirroring import describe, serving
 from mvplatform.execution.state import Observer, Options, Run
 from mvplatform.execution.workers import Files, Inline, Processes, Workers
 from mvplatform.recipe.document import Document
@@ -39,6 +40,7 @@ class Runner:
         if not options.ray:
             pick_device(options.device)
         self.planner = Planner()
+        self._logs_models = bool(options.log_model)
         self._rates: dict[str, Any] = {}
         self.runs = [self._check(cell) for cell in cells]
         name = (
@@ -76,6 +78,9 @@ class Runner:
     def run(self, tracker: Tracker | None) -> list[Run]:
         """Each run ends with a `result` or an `error`. A failed cell stops no other."""
         options = self.options
+        if tracker and options.log_model is None:
+            # Graph and kernel models hold training rows, which must not leave the machine unasked.
+            self._logs_models = bool(tracker.database) and not self.is_study
         if options.keep_results and (self.is_study or not options.out):
             adopt_folders([(run.path, run.identity, run.cell.given) for run in self.runs])
         with files.locked(self.path, STUDY_MARKER if self.is_study else RUN_MARKER):
@@ -156,7 +161,7 @@ class Runner:
                 seeds = {"seeds": sorted({*finished, *wanted})}
                 write_recipe(run.path, run.cell.recipe.dump() | seeds)
             if tracker:
-                run.track = tracker.open(run.folder, run.about, self._logs_models(tracker))
+                run.track = tracker.open(run.path, describe(run, self.document, self._logs_models))
                 run.track("catch_up", run.folder.is_new, finished, complete)
             for seed in set(wanted) - run.pending:
                 self.observer.ended(run, seed)
@@ -167,11 +172,6 @@ class Runner:
                     yield run, seed
                 else:
                     self._settle(run, seed)
-
-    def _logs_models(self, tracker: Tracker) -> bool:
-        # Graph and kernel models hold training rows, which must not leave the machine unasked.
-        by_default = bool(tracker.database) and not self.is_study
-        return by_default if self.options.log_model is None else self.options.log_model
 
     def _log(self, run: Run, seed: int, step: int, values: Mapping[str, float]) -> None:
         run.track("log", seed, step, values)
@@ -203,7 +203,7 @@ class Runner:
             run.result = write_summary(run, self.planner, intervals=not self.is_study)
             if self.refits(run) and not (run.path / "model").exists():
                 run.error = write_refit(run, self.planner, self.options.device)
-            run.track("finish")
+            run.track("finish", serving(run, self.planner) if self._logs_models else None)
             for line in run.result.summary["warnings"]:
                 self.observer.warn(line)
         for twin in self._twins[run.path]:

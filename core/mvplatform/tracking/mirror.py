@@ -10,9 +10,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import xxhash
 from mlflow.entities import Metric, Param, RunTag
 
-from mvplatform.tracking.pyfunc import log_model
+from mvplatform.tracking import listing
+from mvplatform.tracking.models import log_model
 
 FLUSH_SECONDS = 5
 _BATCH = 1000
@@ -24,10 +26,12 @@ class Mirror:
     """Runs that an earlier attempt left are taken up again. The seed None is the parent."""
 
     def __init__(
-        self, client: Any, experiment: str, path: str, key: str, about: dict[str, Any], models: bool
+        self, client: Any, experiment: str, commit: str, path: str, about: dict[str, Any]
     ) -> None:
-        self.client, self.experiment, self.key = client, experiment, key
-        self.path, self.about, self.models = Path(path), about, models
+        """`about` is the start of the summary, with what `mirroring.describe` adds."""
+        self.client, self.experiment, self.commit = client, experiment, commit
+        self.path, self.about = Path(path), about
+        self._parent_tags: dict[str, str] = {}
         self._ids: dict[int | None, str] = {}
         self._status: dict[int | None, str] = {}
         self._sent_until: dict[int, int] = {}
@@ -36,14 +40,17 @@ class Mirror:
 
     def catch_up(self, is_new: bool, finished: list[int], complete: bool) -> None:
         """Find earlier runs, and send the finished seeds that they lack."""
-        query = f"tags.`mvp.folder` = '{self.key}'"
+        query = f"tags.`mvp.folder` = '{self.about['key']}'"
         for run in [] if is_new else self.client.search_runs([self.experiment], query):
             seed = int(run.data.tags["mvp.seed"]) if "mvp.seed" in run.data.tags else None
             self._ids[seed], self._status[seed] = run.info.run_id, run.info.status
-            if seed is not None and run.info.status == "FINISHED":
-                if "mvp.model" not in run.data.tags and seed in finished:
+            if seed is None:
+                self._parent_tags = run.data.tags
+            elif run.info.status == "FINISHED" and seed in finished:
+                self._send_scores(seed, run.data.metrics)
+                if "mvp.model" not in run.data.tags:
                     self._send_model(seed)
-            elif seed is not None:
+            else:
                 histories = (
                     self.client.get_metric_history(run.info.run_id, key) for key in run.data.metrics
                 )
@@ -69,35 +76,37 @@ class Mirror:
             self._waiting, self._flushed_at = [], time.monotonic()
 
     def finish_seed(self, seed: int) -> None:
-        path = self.path / f"seed-{seed}"
-        record = json.loads((path / "result.json").read_bytes())
-        with (path / "curves.csv").open(encoding="utf-8", newline="") as file:
+        with (self.path / f"seed-{seed}/curves.csv").open(encoding="utf-8", newline="") as file:
             rows = csv.DictReader(file)
             self._send_curves(
                 seed, [(int(r["step"]), r["name"], float(r["value"] or "nan")) for r in rows]
             )
-        values = record["metrics"] | {f"validation_{k}": v for k, v in record["validation"].items()}
-        values |= {"seconds": record["seconds"]["total"], "parameters": record["parameters"]}
-        for corruptor, rates in record["rates"].items():
-            values |= {f"{corruptor}.{name}": rate for name, rate in rates.items()}
-        tags = {"mvp.masks": record["masks"], "mvp.chosen": json.dumps(record["chosen"])[:4000]}
-        self._send(seed, [(0, name, value) for name, value in values.items()], tags=tags)
+        self._send_scores(seed, {})
         self._send_model(seed)
         self._end(seed, "FINISHED")
 
-    def finish(self) -> None:
-        self._waiting = []
-        if self._status[None] == "FINISHED":
-            return
-        summary = json.loads((self.path / "result.json").read_bytes())
-        spreads = summary["metrics"] | {"seconds": summary["seconds"]["total"]}
-        # MLflow shows the value at the highest step, so more seeds replace the means of fewer.
-        step = len(summary["seeds"])
-        points = [(step, f"{k}_{s}", v[s]) for k, v in spreads.items() for s in ("mean", "std")]
-        self._send(None, points, tags={"mvp.seeds": ",".join(map(str, summary["seeds"]))})
-        for name in ("recipe.yaml", "result.json"):
-            self.client.log_artifact(self._ids[None], self.path / name)
-        self._end(None, "FINISHED")
+    def finish(self, serving: dict[str, Any] | None) -> None:
+        """Bring the parent up to date with the folder, and with the model that is for `serving`."""
+        self._waiting, about, parent = [], self.about, self._ids[None]
+        tags = {
+            "mvp.identity": about["identity"],
+            "mvp.lineage": about["lineage"],
+            "mvp.result": _checksum(self.path / "result.json"),
+        }
+        if len(place := json.dumps({key: about[key] for key in ("name", "cell")})) < 5000:
+            tags["mvp.place"] = place
+        if tags["mvp.result"] != self._parent_tags.get("mvp.result"):
+            self._send_summary()
+        if serving:
+            folder = self.path / serving["folder"]
+            tags |= {"model": serving["fitted_on"], "mvp.model": _checksum(folder / "model.json")}
+            if tags["mvp.model"] != self._parent_tags.get("mvp.model"):
+                log_model(self.client, parent, folder, serving)
+        if not tags.items() <= self._parent_tags.items():
+            self._send(None, [], tags=tags)
+        if self._status[None] != "FINISHED":
+            self._end(None, "FINISHED")
+        listing.supersede(self.client, self.experiment, parent, about["lineage"])
 
     def stop(self, status: str, reason: str, seeds: Iterable[int | None] | None = None) -> None:
         """End these runs, or all that are open, as FAILED or KILLED."""
@@ -114,17 +123,15 @@ class Mirror:
             self.client.update_run(self._ids[seed], "RUNNING")
         else:
             params["data"] = about["data"]["name"]
-            tags = {
-                "mvp.folder": self.key,
-                "mvp.identity": about["identity"],
-                "mvp.data": about["data"]["fingerprint"],
-                "mvp.protocol": about["protocol"],
-            }
-            if seed is not None:
+            tags = listing.first_tags(about, self.commit) | {"mvp.folder": about["key"]}
+            if seed is None:
+                tags["mvp.lineage"] = about["lineage"]
+            else:
                 tags |= {"mvp.seed": str(seed), "mlflow.parentRunId": self._ids[None]}
-            name = about["name"][:200] + ("" if seed is None else f" seed {seed}")
+            name = listing.run_name(about, seed)
             run = self.client.create_run(self.experiment, tags=tags, run_name=name)
             self._ids[seed] = run.info.run_id
+            self.client.log_inputs(run.info.run_id, [listing.dataset(about["data"])])
         self._status[seed] = "RUNNING"
         self._send(seed, [], params | ({} if seed is None else {"seed": seed}))
 
@@ -132,8 +139,31 @@ class Mirror:
         self.client.set_terminated(self._ids[seed], status)
         self._status[seed] = status
 
+    def _send_scores(self, seed: int, known: Mapping[str, float]) -> None:
+        """Those that MLflow lacks. A finished seed gains some when a metric is added."""
+        record = json.loads((self.path / f"seed-{seed}/result.json").read_bytes())
+        values = record["metrics"] | {f"validation_{k}": v for k, v in record["validation"].items()}
+        values |= {"seconds": record["seconds"]["total"], "parameters": record["parameters"]}
+        for corruptor, rates in record["rates"].items():
+            values |= {f"{corruptor}.{name}": rate for name, rate in rates.items()}
+        tags = {"mvp.masks": record["masks"], "mvp.chosen": json.dumps(record["chosen"])[:4000]}
+        if new := [(0, k, v) for k, v in values.items() if known.get(_legal(k)) != v]:
+            self._send(seed, new, tags=tags)
+
+    def _send_summary(self) -> None:
+        summary = json.loads((self.path / "result.json").read_bytes())
+        spreads = summary["metrics"] | {"seconds": summary["seconds"]["total"]}
+        # MLflow shows the value at the highest step, so more seeds replace the means of fewer.
+        step = len(summary["seeds"])
+        points = [(step, f"{k}_{s}", v[s]) for k, v in spreads.items() for s in ("mean", "std")]
+        lower = {_legal(f"{k}_mean"): k in summary["lower_is_better"] for k in summary["metrics"]}
+        tags = {"mvp.seeds": ",".join(map(str, summary["seeds"])), "mvp.metrics": json.dumps(lower)}
+        self._send(None, points, tags=tags)
+        for name in ("recipe.yaml", "result.json"):
+            self.client.log_artifact(self._ids[None], self.path / name)
+
     def _send_model(self, seed: int) -> None:
-        if self.models:
+        if self.about["models"]:
             log_model(self.client, self._ids[seed], self.path / f"seed-{seed}" / "model")
             self._send(seed, [], tags={"mvp.model": "logged"})
 
@@ -154,6 +184,10 @@ class Mirror:
             [Param(_legal(key), str(value)[:6000]) for key, value in dict(params).items()],
             [RunTag(key, value) for key, value in dict(tags).items()],
         )
+
+
+def _checksum(path: Path) -> str:
+    return xxhash.xxh3_64_hexdigest(path.read_bytes())
 
 
 def _legal(key: str) -> str:

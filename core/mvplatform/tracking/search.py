@@ -1,6 +1,7 @@
 """Finding runs in MLflow again: to compare them, or to add files to them."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,27 +11,42 @@ from mvplatform.records.results import RunRecord, reading
 from mvplatform.records.stored import RUN_MARKER, StoredRun
 from mvplatform.tracking.store import open_store
 
-_IS_PARENT = "tags.`mvp.seeds` LIKE '%'"
+IS_PARENT = "tags.`mvp.seeds` LIKE '%'"
+SUPERSEDED = "superseded_by"
 
 
 def tracked_runs(experiment: str) -> list[StoredRun]:
-    """An experiment's parent runs. Of several that repeat one run on the same seeds, the latest."""
+    """An experiment's parent runs, less those that are superseded or that a later one repeats."""
     client = open_store()
     from mlflow.artifacts import load_dict
     from mlflow.exceptions import MlflowException
 
     latest: dict[Any, StoredRun] = {}
     try:
-        for run in _parents(client, experiment):
+        for run in current(list(_parents(client, experiment))):
             if run.info.status != "FINISHED":
                 latest[run.info.run_id] = StoredRun(run.info.run_name, None)
                 continue
             with reading(address := f"{run.info.artifact_uri}/result.json"):
-                record = RunRecord.model_validate(load_dict(address))
+                place = json.loads(run.data.tags.get("mvp.place", "{}"))
+                record = RunRecord.model_validate(load_dict(address) | place)
             latest[record.identity, *record.seeds, *record.masks] = StoredRun(record.name, record)
     except MlflowException as error:
         raise UserError(f"MLflow could not give {experiment!r}: {error.message[:300]}") from None
     return list(latest.values())
+
+
+def current(runs: list[Any]) -> list[Any]:
+    """Those that are not superseded, each in the place of the first run of its recipe."""
+    groups = defaultdict(list)
+    for run in runs:
+        groups[run.data.tags.get("mvp.lineage", run.info.run_id)].append(run)
+    kept = []
+    for group in groups.values():
+        # Where the newer run has been deleted, the one that it superseded counts again.
+        held = {run.info.run_id for run in group}
+        kept += [run for run in group if run.data.tags.get(SUPERSEDED) not in held]
+    return kept
 
 
 def _parents(client: Any, name: str) -> Iterator[Any]:
@@ -41,7 +57,7 @@ def _parents(client: Any, name: str) -> Iterator[Any]:
     order, token = ["attributes.start_time ASC"], None
     while True:
         page = client.search_runs(
-            [experiment.experiment_id], _IS_PARENT, order_by=order, page_token=token
+            [experiment.experiment_id], IS_PARENT, order_by=order, page_token=token
         )
         yield from page
         if not (token := page.token):
@@ -60,7 +76,7 @@ def log_files(files: Sequence[Path], folders: Sequence[Path], under: str) -> str
         client = open_store()
         experiments = [experiment.experiment_id for experiment in client.search_experiments()]
         parents = client.search_runs(
-            experiments, f"tags.`mvp.folder` = '{key:032x}' and {_IS_PARENT}"
+            experiments, f"tags.`mvp.folder` = '{key:032x}' and {IS_PARENT}"
         )
         if not parents:
             return "Not logged: this MLflow store does not hold these runs."

@@ -78,12 +78,14 @@ class Service:
             return ""
         return f"the server gave no answer within {self._server.patience:g} seconds."
 
-    def _serve(self, uri: str, name: str) -> None:
+    def _serve(self, uri: str, name: str, working_folder: str) -> None:
         client = _TimedClient(store.open_store(uri))
+        from mvplatform.tracking.listing import git_commit
         from mvplatform.tracking.mirror import Mirror
 
         self._server = None if store.database(uri) else client
         experiment = store.experiment_id(client, name, uri)
+        commit = git_commit(working_folder)
         mirrors: dict[str, Mirror] = {}
         deadline = math.inf
         while (message := self._messages.get())[0] != "end" and time.monotonic() < deadline:
@@ -91,7 +93,7 @@ class Service:
                 deadline = min(deadline, time.monotonic() + _GRACE_SECONDS)
             kind, path, *arguments = message
             if kind == "open":
-                mirrors[path] = Mirror(client, experiment, path, **arguments[0])
+                mirrors[path] = Mirror(client, experiment, commit, path, *arguments)
             else:
                 getattr(mirrors[path], kind)(*arguments)
         for mirror in mirrors.values() if self.ending else ():

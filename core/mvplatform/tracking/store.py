@@ -24,6 +24,7 @@ DEFAULT_URI = "sqlite:///mlflow.db"
 _SQLITE = "sqlite:///"
 _BUSY_SECONDS = 20
 _ARTIFACT_COLUMNS = {"experiments": "artifact_location", "runs": "artifact_uri"}
+_OPENS_ON_RUNS = {"mlflow.experimentKind": "custom_model_development"}
 _DEFAULTS = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
@@ -88,7 +89,7 @@ def experiment_id(client: Any, name: str, uri: str) -> str:
         path = database(uri)
         # Another process may create it first.
         with suppress(MlflowException):
-            client.create_experiment(name, _artifact_root(path) if path else None)
+            client.create_experiment(name, _artifact_root(path) if path else None, _OPENS_ON_RUNS)
     experiment = client.get_experiment_by_name(name)
     if experiment is None:
         raise UserError(f"MLflow could not create the experiment {name!r}.")

@@ -9,13 +9,11 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 from mvplatform.tracking import store
 from mvplatform.tracking.service import Service
-
-if TYPE_CHECKING:
-    from mvplatform.records.folder import RunFolder
 
 
 class _Process:
@@ -94,7 +92,8 @@ class Tracker:
         if self.database and self.database.exists():
             store.check_version(self.database, seconds=0)
         self._warn = warn
-        self._post("connect", self.uri, os.environ.get("MLFLOW_EXPERIMENT_NAME") or experiment)
+        name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or experiment
+        self._post("connect", self.uri, name, str(Path.cwd()))
         try:
             yield
             self._post("end")
@@ -105,10 +104,9 @@ class Tracker:
             self._wait()
             raise
 
-    def open(self, folder: RunFolder, about: dict[str, Any], models: bool) -> Callable[..., None]:
+    def open(self, folder: Path, about: dict[str, Any]) -> Callable[..., None]:
         """A function that posts calls to this folder's `Mirror`."""
-        key, path = folder.key, str(folder.path.resolve())
-        self._post("open", path, {"key": key, "about": about, "models": models})
+        self._post("open", path := str(folder.resolve()), about)
         return lambda method, *arguments: self._post(method, path, *arguments)
 
     def _post(self, *message: Any) -> None:

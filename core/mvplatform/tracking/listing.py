@@ -1,0 +1,95 @@
+"""MLflow's list of runs: the names and tags in it, and a link that opens it with the scores."""
+
+import json
+import subprocess
+from typing import Any
+
+from mlflow.entities import Dataset, DatasetInput
+
+from mvplatform.tracking.search import IS_PARENT, SUPERSEDED, current
+
+_MARK = " (superseded)"
+_VIEW = "mvp"
+_MAX_LINKS = 5
+_MAX_SCORES = 4
+
+
+def run_name(about: dict[str, Any], seed: int | None) -> str:
+    parts = [f"{about['method']} on {about['data']['name']}", about["variant"]]
+    return ", ".join(filter(None, parts))[:200] + ("" if seed is None else f", seed {seed}")
+
+
+def first_tags(about: dict[str, Any], commit: str) -> dict[str, str]:
+    """Those that a parent and its children share."""
+    tags = {
+        "method": about["method"][:1000],
+        "variant": about["variant"][:1000],
+        "mlflow.source.git.commit": commit,
+        "mvp.identity": about["identity"],
+        "mvp.data": about["data"]["fingerprint"],
+        "mvp.protocol": about["protocol"],
+    }
+    return {key: value for key, value in tags.items() if value}
+
+
+def git_commit(folder: str) -> str:
+    """The commit that is checked out in this folder, or nothing."""
+    command = ["git", "rev-parse", "--verify", "HEAD"]
+    try:
+        return subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout.strip()
+    except OSError:
+        return ""
+
+
+def dataset(data: dict[str, Any]) -> DatasetInput:
+    """The entry of MLflow's Dataset column."""
+    source = json.dumps({"tags": {"source": data["source"]}})
+    profile = json.dumps({"num_rows": data["samples"]})
+    digest = data["fingerprint"][:12]
+    return DatasetInput(Dataset(data["name"][:500], digest, "code", source, profile=profile))
+
+
+def supersede(client: Any, experiment: str, run_id: str, lineage: str) -> None:
+    """Mark the runs of the same recipe and data that other code made, or that this one repeats."""
+    runs = client.search_runs([experiment], f"tags.`mvp.lineage` = '{lineage}'")
+    (own,) = (run for run in runs if run.info.run_id == run_id)
+    if SUPERSEDED in own.data.tags:
+        client.delete_tag(run_id, SUPERSEDED)
+        client.update_run(run_id, name=own.info.run_name.removesuffix(_MARK))
+    for run in (run for run in current(runs) if run is not own):
+        same_code = run.data.tags["mvp.identity"] == own.data.tags["mvp.identity"]
+        if not same_code or _seeds(run) <= _seeds(own):
+            client.set_tag(run.info.run_id, SUPERSEDED, run_id)
+            client.update_run(run.info.run_id, name=run.info.run_name.removesuffix(_MARK) + _MARK)
+
+
+def _seeds(run: Any) -> set[str]:
+    return set(run.data.tags.get("mvp.seeds", "").split(",")) - {""}
+
+
+def links(client: Any, address: str) -> dict[str, str]:
+    """For the experiments with the newest runs, a link to their list with the scores as columns."""
+    newest = [
+        (run, experiment)
+        for experiment in client.search_experiments()
+        for run in client.search_runs([experiment.experiment_id], IS_PARENT, max_results=1)
+    ]
+    found = {}
+    for run, experiment in sorted(newest, key=lambda x: -x[0].info.start_time)[:_MAX_LINKS]:
+        number = experiment.experiment_id
+        client.set_experiment_tag(number, f"mlflow.sharedViewState.{_VIEW}", json.dumps(_view(run)))
+        query = f"viewStateShareKey={_VIEW}&workflowType=machine_learning"
+        found[experiment.name] = f"{address}/#/experiments/{number}/runs?{query}"
+    return found
+
+
+def _view(run: Any) -> dict[str, Any]:
+    """What the UI's Share button saves. It sorts by this run's first metric, best first."""
+    ascending = json.loads(run.data.tags.get("mvp.metrics", "{}"))
+    keys = list(ascending) or [key for key in run.data.metrics if key.endswith("_mean")]
+    scores = [f"metrics.`{key}`" for key in keys[:_MAX_SCORES]]
+    columns = ["attributes.`Dataset`", *scores, "tags.`method`", "attributes.`Version`"]
+    view = {"selectedColumns": columns, "columnWidths": {"attributes.`Run Name`": 520}}
+    if ascending:
+        view |= {"orderByKey": scores[0], "orderByAsc": ascending[keys[0]]}
+    return view
