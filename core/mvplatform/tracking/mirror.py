@@ -143,7 +143,7 @@ class Mirror:
         """Those that MLflow lacks. A finished seed gains some when a metric is added."""
         record = json.loads((self.path / f"seed-{seed}/result.json").read_bytes())
         values = record["metrics"] | {f"validation_{k}": v for k, v in record["validation"].items()}
-        values |= {"seconds": record["seconds"]["total"], "parameters": record["parameters"]}
+        values |= _times(record) | {"parameters": record["parameters"]}
         for corruptor, rates in record["rates"].items():
             values |= {f"{corruptor}.{name}": rate for name, rate in rates.items()}
         tags = {"mvp.masks": record["masks"], "mvp.chosen": json.dumps(record["chosen"])[:4000]}
@@ -152,7 +152,7 @@ class Mirror:
 
     def _send_summary(self) -> None:
         summary = json.loads((self.path / "result.json").read_bytes())
-        spreads = summary["metrics"] | {"seconds": summary["seconds"]["total"]}
+        spreads = summary["metrics"] | _times(summary)
         # MLflow shows the value at the highest step, so more seeds replace the means of fewer.
         step = len(summary["seeds"])
         points = [(step, f"{k}_{s}", v[s]) for k, v in spreads.items() for s in ("mean", "std")]
@@ -184,6 +184,11 @@ class Mirror:
             [Param(_legal(key), str(value)[:6000]) for key, value in dict(params).items()],
             [RunTag(key, value) for key, value in dict(tags).items()],
         )
+
+
+def _times(record: dict[str, Any]) -> dict[str, Any]:
+    names = {"total": "seconds", "cpu": "cpu_seconds"}
+    return {names[key]: value for key, value in record["seconds"].items() if key in names}
 
 
 def _checksum(path: Path) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 from mvplatform.recipe.document import Document
 from mvplatform.records.identity import digest, flatten
 
-_NOT_A_VARIANT = ("seeds", "metrics", "refit", "views", "folds", "grid")
+_NOT_A_VARIANT = ("seeds", "metrics", "refit", "views", "folds", "grid", "latex")
 _OBVIOUS = ("model.", "losses.", "train.", "corruptors.", "transforms.")
 
 
