@@ -72,6 +72,23 @@ def time(folder: Path) -> None:
     common.table(["Recipe, seed 5", "Units", "ACC", "NMI", "ARI"], map(row, TIMED))
 
 
+def epoch(folder: Path) -> None:
+    """An epoch of COMPLETER at its authors' settings, with its predictors at work."""
+    seconds, case = [], Case("", "completer_scene15", 1)
+    with common.timed() as timing:
+        for epochs in (2, 2, 22):  # The first fit warms the process up.
+            changes = {"model.train.epochs": epochs, "model.losses.dual_prediction.start": 0}
+            result = mvplatform.run(case.recipe, **case.options(folder) | {"set": changes})
+            seconds.append(result.summary["seconds"]["fit"]["mean"])
+    ours = (seconds[2] - seconds[1]) / 20
+    theirs = common.published()["authors_code"]["completer"]["units_per_epoch"]
+    units = ours / timing.unit
+    common.table(
+        ["Seconds an epoch", "Units", "Authors' code", "Speed-up"],
+        [[f"{ours:.2f}", f"{units:.2f}", theirs, f"{theirs / units:.1f}"]],
+    )
+
+
 if __name__ == "__main__":
     tables = {name: partial(scores, cases) for name, cases in CASES.items()}
-    common.main(__doc__, {**tables, "time": time})
+    common.main(__doc__, {**tables, "time": time, "epoch": epoch})

@@ -14,6 +14,7 @@ import torch
 from common import MVP, corel5k, main, table, timed
 
 import mvplatform
+from mvplatform.nn import Dropout, mlp
 from mvplatform.testing import toy_data
 
 
@@ -81,6 +82,37 @@ def _peak_bytes(step: Callable[[], None]) -> int:
     ]
     return int(
         np.cumsum([event.nbytes() for event in sorted(events, key=lambda e: e.start_ns())]).max()
+    )
+
+
+def dropout(_: Path) -> None:
+    """Our dropout against torch's, forward and backward, on 3,500 x 256."""
+    x = torch.randn(3500, 256, requires_grad=True)
+    ours, theirs = (
+        best(lambda layer=layer: torch.autograd.grad(layer(x), x, x), 50)
+        for layer in (Dropout(0.4), torch.nn.Dropout(0.4))
+    )
+    table(
+        ["ms", "torch", "Speed-up"],
+        [[f"{x:.1f}" for x in (1e3 * ours, 1e3 * theirs, theirs / ours)]],
+    )
+
+
+def heap(_: Path) -> None:
+    """Steps of a wide network, with the loop's reuse of freed memory and without it."""
+    from mvplatform.training.memory import reusing_freed_memory
+
+    network, x = mlp([4096, 3277, 3277, 1500]), torch.randn(64, 4096)
+
+    def step() -> None:
+        torch.autograd.grad(network(x).sum(), list(network.parameters()))
+
+    plain = best(step, 10)
+    with reusing_freed_memory():
+        reusing = best(step, 10)
+    table(
+        ["ms a step", "Without", "Speed-up"],
+        [[f"{x:.1f}" for x in (1e3 * reusing, 1e3 * plain, plain / reusing)]],
     )
 
 
@@ -207,5 +239,5 @@ def jobs(_: Path) -> None:
 
 
 if __name__ == "__main__":
-    tables = (layer, metrics, predict, startup, quick, cells, jobs)
+    tables = (layer, dropout, heap, metrics, predict, startup, quick, cells, jobs)
     main(__doc__, {table.__name__: table for table in tables})

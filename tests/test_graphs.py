@@ -166,3 +166,20 @@ def test_approximate_search_finds_nearly_all_neighbours_and_never_the_point_itse
     exact = (points[:200] @ points.T).topk(6).values
     assert torch.isclose(products[:200], exact[:, 1:]).float().mean() > 0.98
     assert torch.isclose(nearest(points, 6, points[:200])[0], exact).float().mean() > 0.98
+
+
+@pytest.mark.parametrize("rows", [50, 9000])
+def test_bfloat16_touches_only_the_products_that_train(rows):
+    from mvplatform.training.precision import training_precision
+
+    links = sparse.random_array(
+        (rows, rows), density=5 / rows, random_state=np.random.default_rng(0)
+    ) + sparse.eye_array(rows)
+    graph, x = Hypergraph(links), torch.rand(rows, 200, requires_grad=True)
+    exact = graph.propagate(x)
+    with training_precision("bfloat16", torch.nn.Linear(2, 2), torch.device("cpu")):
+        rounded, evaluated = graph.propagate(x), graph.propagate(x.detach())
+    assert torch.equal(evaluated, exact) and not torch.equal(rounded, exact)
+    torch.testing.assert_close(rounded, exact, rtol=0.02, atol=0)
+    gradients = (torch.autograd.grad(y.sum(), x)[0] for y in (rounded, exact))
+    torch.testing.assert_close(*gradients, rtol=0.02, atol=0)

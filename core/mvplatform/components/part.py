@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
@@ -17,6 +18,9 @@ from mvplatform.components.task import Task, find_task
 if TYPE_CHECKING:
     from mvplatform.components.model import Context
     from mvplatform.data.dataset import Dataset
+
+PRODUCT_TYPE = ContextVar("PRODUCT_TYPE", default=torch.float32)
+"""The type that `train.precision` allows for the products of the current fit's training steps."""
 
 Outputs = dict[str, Any]
 """Named results of a forward pass, for B rows, s views, width h and n labels or clusters.

@@ -8,8 +8,10 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from mvplatform.components.part import PRODUCT_TYPE
+
 _BLOCKED_ROWS = 8192
-_BLOCK_COLUMNS = 64
+_BLOCK_BYTES = 256
 
 
 class SparseProduct:
@@ -38,10 +40,19 @@ class SparseProduct:
 
 
 def in_turn(x: Tensor, first: SparseProduct, second: SparseProduct) -> Tensor:
-    """second(first(x)). A large x goes a few columns at a time, which stay in the CPU's cache."""
-    if not x.is_cpu or len(x) < _BLOCKED_ROWS:
+    """second(first(x)).
+
+    On the CPU these products wait for memory. So a training step reads x in its product type, and a
+    large x goes a few columns at a time, which stay in the cache.
+    """
+    if not x.is_cpu:
         return second(first(x))
-    return torch.cat([second(first(block)) for block in x.split(_BLOCK_COLUMNS, 1)], 1)
+    in_training = x.requires_grad and torch.is_grad_enabled() and x.dtype == torch.float32
+    read = x.to(PRODUCT_TYPE.get()) if in_training else x
+    if len(x) < _BLOCKED_ROWS:
+        return second(first(read)).to(x)
+    blocks = read.split(_BLOCK_BYTES // read.itemsize, 1)
+    return torch.cat([second(first(block)) for block in blocks], 1).to(x)
 
 
 class _Product(torch.autograd.Function):

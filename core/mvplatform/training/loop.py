@@ -12,7 +12,7 @@ from torch import Tensor
 
 from mvplatform.components.batch import Batch
 from mvplatform.components.model import Context
-from mvplatform.components.part import Outputs, Part, Targets
+from mvplatform.components.part import PRODUCT_TYPE, Outputs, Part, Targets
 from mvplatform.components.stage import Stage, Training
 from mvplatform.data.dataset import Dataset
 from mvplatform.errors import RunError, UserError
@@ -48,7 +48,7 @@ class Loop:
 
     @property
     def product_type(self) -> torch.dtype:
-        return getattr(torch, self.model.product_precision)
+        return PRODUCT_TYPE.get()
 
     def outputs(self) -> Outputs:
         if self._outputs is None:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from mvplatform.components.loss import Loss
+from mvplatform.components.part import PRODUCT_TYPE
 
 MIN_WEIGHTS = 10_000
 """With fewer, `auto` leaves a layer in float32: its casts would cost more than they save."""
@@ -37,6 +38,8 @@ def training_precision(setting: str, model: nn.Module, device: torch.device) -> 
         for stack in stacks:
             hooks.enter_context(stack.register_forward_pre_hook(_enter))
             hooks.enter_context(stack.register_forward_hook(_leave, always_call=True))
+        product_type = torch.bfloat16 if stacks else torch.float32
+        hooks.callback(PRODUCT_TYPE.reset, PRODUCT_TYPE.set(product_type))
         yield "bfloat16" if stacks else "float32"
 
 

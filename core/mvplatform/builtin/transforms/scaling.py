@@ -74,7 +74,8 @@ class Hellinger(Transform):
     def apply(self, view: View, fitted: Fitted) -> View:
         values = _unit_rows(view, 1)
         cells = values.data if view.is_sparse else values
-        np.copysign(np.sqrt(np.abs(cells)), cells, out=cells)
+        for block in _blocks(cells):
+            np.copysign(np.sqrt(np.abs(block)), block, out=block)
         return replace(view, values=values)
 
 
@@ -85,9 +86,14 @@ def _unit_rows(view: View, order: int) -> Any:
     elif order == 2:
         sizes = np.einsum("ij,ij->i", x, x, dtype=np.float64)
     else:
-        sizes = np.abs(x).sum(1, dtype=np.float64)
+        sizes = np.concatenate([np.abs(block).sum(1, dtype=np.float64) for block in _blocks(x)])
     scaled = x * _inverse(sizes ** (1 / order))[:, None]
     return scaled.tocsr() if view.is_sparse else scaled
+
+
+def _blocks(values: np.ndarray) -> list[np.ndarray]:
+    """Views of a few rows each, whose temporaries stay in the cache."""
+    return np.array_split(values, max(1, min(len(values), values.size >> 16)))
 
 
 def _extremes(values: Any) -> tuple[np.ndarray, np.ndarray]:

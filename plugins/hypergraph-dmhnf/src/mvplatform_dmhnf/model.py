@@ -158,7 +158,7 @@ class Dmhnf(GradientModel):
 
     def forward(self, batch: Batch) -> Outputs:
         own, outputs = self.encoders(batch.views), {}
-        if "view_embeddings" in self.needed or not self.training:
+        if "view_embeddings" in self.needed or not batch.fitted:
             outputs["view_embeddings"] = batch.spread(own)
         if self.settings.variant == "joint":
             z = self.fuser.fuse_observed(own, batch)
