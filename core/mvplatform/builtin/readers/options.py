@@ -39,7 +39,7 @@ class MatrixOptions(ReadOptions):
         list[Name] | dict[Name, Names],
         BeforeValidator(lambda x: x if isinstance(x, list | dict) else [x]),
     ] = Field(
-        [],
+        default_factory=list,  # A mapping would address the items of a plain default.
         description="The tables or variables that are the views, in order, or a mapping from each "
         "view's name to its table or variable. In a single table, the mapping gives each view's "
         "columns, by name or pattern. `X.0` is the first entry of a cell, and `a+b` stacks the "

@@ -35,10 +35,9 @@ def read_large(
     """The numbers and texts of a text file. There are none if its rows differ in length."""
     places = list(map(str, range(len(names))))
     block = max(_BLOCK_BYTES, min(1 << 26, _BYTES_A_COLUMN * len(names)))
-    reading = pa.csv.ReadOptions(
-        False, block, skip_rows=skip, column_names=places, encoding=options.encoding
-    )
-    parts = pa.csv.ParseOptions(sep, newlines_in_values=True)
+    reading = pa.csv.ReadOptions(use_threads=False, block_size=block, encoding=options.encoding)
+    reading.skip_rows, reading.column_names = skip, places
+    parts = pa.csv.ParseOptions(delimiter=sep, newlines_in_values=True)
     parts.invalid_row_handler = lambda row: "error" if row.text.strip(f'{sep} \t"') else "skip"
     converting = pa.csv.ConvertOptions(decimal_point=spelling.decimal)
     converting.null_values = [*converting.null_values, *options.blank]

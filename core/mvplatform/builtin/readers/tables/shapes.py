@@ -81,7 +81,7 @@ def _transposed(table: Table, options: TableOptions) -> Table:
     if table.numbers is None:
         texts |= {new: [table.texts[at][row] for at in samples] for new, row in enumerate(rows, 1)}
     elif rows:
-        kinds = (narrowest(values) for values in parsed.values() if values is not None)
+        kinds = (narrowest(x[:, None]) for x in parsed.values() if x is not None)
         whole = table.numbers.astype(np.result_type(table.numbers, *kinds), copy=False)
         table.numbers = None
         for at, values in parsed.items():

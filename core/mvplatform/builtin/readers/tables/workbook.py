@@ -25,9 +25,11 @@ class Workbook:
         with parsing(path, "an Excel workbook"), path.open("rb") as file:
             if zipfile.is_zipfile(path):
                 _check_size(path)
-            self._book = CalamineWorkbook.from_filelike(file)
-            sheets = [x for x in self._book.sheets_metadata if x.typ == SheetTypeEnum.WorkSheet]
-            self._sheets = {x.name: self._book.get_sheet_by_name(x.name) for x in sheets}
+            book = CalamineWorkbook.from_filelike(file)
+            sheets = [x for x in book.sheets_metadata if x.typ == SheetTypeEnum.WorkSheet]
+            self._sheets = {
+                x.name: book.get_sheet_by_name(x.name, load_merged_cells=False) for x in sheets
+            }
         sheets = [x for x in sheets if self._sheets[x.name].height]
         self.hidden = [x.name for x in sheets if x.visible != SheetVisibleEnum.Visible]
         self.sheets = [x.name for x in sheets if x.name not in self.hidden]
