@@ -30,7 +30,14 @@ class Optimization(Settings):
     schedule: Literal["constant", "cosine"] = Field(
         "constant", description="The learning-rate schedule, `constant` or `cosine`."
     )
+    lr_warm_up: int = Field(
+        0, ge=0, description="The first epochs, in which the learning rate rises linearly to `lr`."
+    )
+    lr_decay: float = Field(
+        1.0, gt=0, le=1, description="The factor by which the learning rate falls in each epoch."
+    )
     momentum: float = Field(0.9, ge=0, lt=1, description="SGD's momentum, or Adam's first beta.")
+    second_momentum: float = Field(0.999, ge=0, lt=1, description="Adam's second beta.")
     weight_decay: float = Field(0.0, ge=0, description="The weight decay of all parameters.")
     clip: PositiveFloat | None = Field(
         None,

@@ -45,8 +45,8 @@ class FusedOptimizer:
             count = torch.zeros((), dtype=torch.float32, device=x.device)
             self._state[x] = [torch.zeros_like(x), torch.zeros_like(x), count]
         means, squares, counts = map(list, zip(*(self._state[x] for x in parameters), strict=True))
-        shared |= {"beta1": self.settings.momentum, "beta2": 0.999, "eps": 1e-8, "amsgrad": False}
-        adamw(parameters, gradients, means, squares, [], counts, **shared)
+        shared |= {"beta1": self.settings.momentum, "beta2": self.settings.second_momentum}
+        adamw(parameters, gradients, means, squares, [], counts, eps=1e-8, amsgrad=False, **shared)
 
     def _sgd(self, parameters: list[Any], gradients: list[Any], **shared: Any) -> None:
         momentum = self.settings.momentum

@@ -75,6 +75,8 @@ class Optimizer:
         """Training mode at the rate of this epoch of the stage, with the other layers frozen."""
         angle = math.pi * number / self.settings.epochs
         share = (1 + math.cos(angle)) / 2 if self.settings.schedule == "cosine" else 1
+        share *= min(1, (number + 1) / (self.settings.lr_warm_up + 1))
+        share *= self.settings.lr_decay**number
         for group, rate in zip(self._optimizer.param_groups, self._rates, strict=True):
             group["lr"] = rate * share
         self.model.train()
