@@ -15,14 +15,16 @@ from mvplatform.training.optimizers import FusedOptimizer
 
 @pytest.mark.parametrize(("name", "momentum"), [("adamw", 0.8), ("sgd", 0.8), ("sgd", 0)])
 def test_the_optimiser_takes_the_steps_of_torch(name, momentum):
-    settings = StageSettings(name="all", optimizer=name, momentum=momentum, weight_decay=0.1)
+    settings = StageSettings(
+        name="all", optimizer=name, momentum=momentum, second_momentum=0.5, weight_decay=0.1
+    )
     ours, theirs = ([torch.ones(3, requires_grad=True) for _ in range(3)] for _ in range(2))
 
     def groups(parameters):
         return [{"params": parameters[:2], "lr": 0.1}, {"params": parameters[2:], "lr": 0.01}]
 
     reference = (
-        torch.optim.AdamW(groups(theirs), betas=(momentum, 0.999), weight_decay=0.1)
+        torch.optim.AdamW(groups(theirs), betas=(momentum, 0.5), weight_decay=0.1)
         if name == "adamw"
         else torch.optim.SGD(groups(theirs), momentum=momentum, weight_decay=0.1)
     )

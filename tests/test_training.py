@@ -30,6 +30,27 @@ class Idle(Loss):
         return outputs["logits"].sum() * 0
 
 
+def test_the_rate_warms_up_and_decays():
+    places = []
+
+    class Slope(Loss):
+        name = "slope"
+
+        def __init__(self, settings, shape):
+            super().__init__(settings, shape)
+            self.place = torch.nn.Parameter(torch.zeros(()))
+
+        def forward(self, outputs, batch):
+            return -self.place
+
+        def after_step(self, fitting):
+            places.append(self.place.item())
+
+    plain = {"optimizer": "sgd", "momentum": 0, "weight_decay": 0, "schedule": "constant"}
+    fit(Slope, epochs=4, batch_size="full", lr=0.3, lr_warm_up=2, lr_decay=0.5, **plain)
+    assert np.diff([0, *places]) == pytest.approx([0.1, 0.2 / 2, 0.3 / 4, 0.3 / 8])
+
+
 def test_the_best_epoch_is_restored_and_patience_stops():
     trial = fit(epochs=200, patience=5)
     scores, best = curve(trial, "validation"), trial.record["chosen"]["epoch"]
