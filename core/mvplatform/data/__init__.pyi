@@ -26,6 +26,7 @@ from .limits import MAX_BYTES as MAX_BYTES
 from .limits import check_bytes as check_bytes
 from .limits import check_columns as check_columns
 from .limits import check_members as check_members
+from .limits import check_pairs as check_pairs
 from .limits import check_shape as check_shape
 from .messages import about as about
 from .messages import log as log
@@ -34,5 +35,6 @@ from .messages import some as some
 from .schema import ViewSchema as ViewSchema
 from .schema import find as find
 from .schema import wants_labels as wants_labels
+from .selection import view_numbers as view_numbers
 from .splits import assign_folds as assign_folds
 from .splits import split_rows as split_rows

@@ -22,6 +22,15 @@ def check_bytes(what: str, size: float, limit: int = MAX_BYTES) -> None:
         )
 
 
+def check_pairs(who: str, rows: int, limit: int, advice: str) -> None:
+    """Refuse more rows than a method that is quadratic in them can take."""
+    if rows > limit:
+        raise UserError(
+            f"{who} compares every pair of rows, so it takes at most {limit:,} rows, and would get "
+            f"{rows:,}. {advice}"
+        )
+
+
 def check_shape(what: str, shape: Sequence[int], cell_bytes: int) -> int:
     """The bytes that an array of this shape takes, if it is within the limits."""
     size = math.prod(shape) * cell_bytes
