@@ -41,8 +41,9 @@ def register_splitters() -> Iterable[type]:
 @hookimpl
 def register_corruptors() -> Iterable[type]:
     from mvplatform.builtin.corruptors import LabelNoise, MissingLabels, MissingViews
+    from mvplatform.builtin.value_corruptors import MissingByValue, ViewNoise
 
-    return LabelNoise, MissingLabels, MissingViews
+    return LabelNoise, MissingLabels, MissingViews, MissingByValue, ViewNoise
 
 
 @hookimpl
