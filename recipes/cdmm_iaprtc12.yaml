@@ -1,0 +1,3 @@
+# CDMM on IAPRTC12, with the settings of its Corel5k recipe.
+extends: cdmm_corel5k.yaml
+views: {use: iaprtc12}

@@ -1,0 +1,3 @@
+# GLOCAL on ESPGame, with the settings of its Corel5k recipe.
+extends: glocal_corel5k.yaml
+views: {use: espgame}

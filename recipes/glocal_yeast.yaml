@@ -1,0 +1,3 @@
+# GLOCAL on Yeast at its default settings.
+extends: protocol_yeast.yaml
+model: {use: glocal}

@@ -1,0 +1,3 @@
+# LVSL on Yeast at its default settings.
+extends: protocol_yeast.yaml
+model: {use: lvsl}
