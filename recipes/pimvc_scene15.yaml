@@ -1,0 +1,3 @@
+# PIMVC on the first two views of Scene-15, with half of the samples incomplete.
+extends: protocol_scene15.yaml
+model: {use: pimvc}
