@@ -62,12 +62,15 @@ nav:
       - DICNet: methods/baseline-dicnet.md
       - iMVWL: methods/baseline-imvwl.md
       - COMPLETER: methods/baseline-completer.md
+      - Multi-label baselines: methods/baselines-multilabel.md
+      - Clustering baselines: methods/baselines-clustering.md
   - Benchmarks:
       - Method: benchmarks/index.md
       - The auto recipes: benchmarks/auto.md
       - DMHNF: benchmarks/dmhnf.md
       - DICNet and iMVWL: benchmarks/baselines.md
       - Clustering: benchmarks/clustering.md
+      - Multi-label comparators: benchmarks/comparators-multilabel.md
       - Audit: benchmarks/audit.md
       - Reading data: benchmarks/reading.md
       - The platform: benchmarks/speed.md

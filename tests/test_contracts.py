@@ -8,6 +8,15 @@ from mvplatform.registry import BASES, installed
 from mvplatform.testing import checks_for
 
 SHORT = {"train": {"epochs": 40, "lr": 0.02}, "width": 32}
+BRIEF = {"epochs": 15, "lr": 0.03}
+
+
+def small(lr, **stages):
+    """A narrow clustering network, with a short schedule or with short stages."""
+    lengths = {name: {"epochs": epochs, "lr": lr} for name, epochs in stages.items()}
+    return {"hidden": [32], "width": 8, "train": lengths.get("train") or {"stages": lengths}}
+
+
 SETTINGS = {
     "dicnet": {
         "relative_widths": [],
@@ -15,6 +24,11 @@ SETTINGS = {
         "code_width": 16,
         "train": {"epochs": 30, "lr": 0.3},
     },
+    "sip": SHORT | {"hidden": [], "losses": {"label_prototypes": {"hidden": []}}},
+    "label_prototypes": {"hidden": [16]},
+    "naim3l": {"iterations": 30},
+    "glocal": {"rank": 4, "warm_up": 5, "iterations": 2},
+    "lvsl": {"iterations": 3},
     "imvwl": {"rank": 12, "iterations": 10},
     "slcce": {"hidden": [32], "train": {"epochs": 20}},
     "feature_consistency": {"weight": 0.05},
@@ -24,11 +38,39 @@ SETTINGS = {
         "train": {"epochs": 40, "lr": 0.01},
     },
     "dual_prediction": {"hidden": [16]},
+    "cpspan": small(0.02, pretrain=10, align=3),
+    "cpspan_instances": {"weight": 0.01},
+    "cpspan_prototypes": {"weight": 0.01},
+    "apadc": small(0.02, train=15),
+    "apadc_discrepancy": {"weight": 0.1},
+    "divide": small(0.02, train=15) | {"predictor": [16], "decay": 0.5},
+    "divide_contrastive": {"walk_start": 2},
+    "dvimc": small(0.01, pretrain=10, cluster=10) | {"prior_rate": 1.0},
+    "vital": small(0.02, align=10, rectify=1),
     "network": SHORT,
     "dmhnf": SHORT,
     "ensemble": {"members": [{"use": "network", **SHORT}, "prior"], "min_validation": 10},
 }
-HOSTS = {"filter_agreement": {"losses": ["filtered_bce"]}}
+HOSTS = {
+    "expert_agreement": {"fuser": "gaussian_experts"},
+    "filter_agreement": {"losses": ["filtered_bce"]},
+}
+HOSTS |= {
+    name: SETTINGS[model] | {"use": model, "losses": [other], "train": {"stages": [], **BRIEF}}
+    for name, model, other in [
+        ("divide_contrastive", "divide", "apadc_information"),
+        ("dvimc_elbo", "dvimc", "dvimc_coherence"),
+        ("dvimc_coherence", "dvimc", "dvimc_elbo"),
+        ("vital_intra", "vital", "vital_inter"),
+    ]
+}
+HOSTS |= {
+    name: {"train": BRIEF}
+    for name in (
+        *("cpspan_instances", "cpspan_prototypes", "vital_inter", "vital_rectified"),
+        *("apadc_information", "apadc_discrepancy", "apadc_variance", "dvimc_product"),
+    )
+}
 FEATURE_BLIND = {
     "learns_a_clear_signal",
     "uses_its_last_view",
