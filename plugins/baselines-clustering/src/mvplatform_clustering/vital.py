@@ -200,8 +200,10 @@ def _two_gaussians(y: Tensor) -> tuple[Tensor, Tensor]:
         sizes = shares.sum(1) + _TINY
         means = shares @ y / sizes
         variances = (shares * (y - means[:, None]).square()).sum(1) / sizes + 5e-4
-        # Stopping early would wait for the device, so a finished fit stands still instead.
+        # Stopping early would wait for a GPU, so there a finished fit stands still instead.
         state = torch.where(done, state, torch.stack([sizes / len(y), means, variances]))
         done = done | ((likelihood - before).abs() < 0.01)
+        if done.is_cpu and done:
+            break
     shares, (first, second) = log_joint(*state[..., None]).softmax(0), state[1]
     return torch.where(first <= second, *shares), (second - first).abs()
