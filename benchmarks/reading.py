@@ -100,6 +100,45 @@ def formats(_: Path) -> None:
     table(header, starmap(row, files(20_000, 4096)))
 
 
+_MEASURE = """
+import re, sys, time, pyarrow.csv
+from mvplatform import Source, resolve
+
+def memory(key):
+    return int(re.search(key + r":\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
+
+folder, reader = sys.argv[1:]
+source = resolve(Source, {"use": "file", "path": folder}).build()
+options = pyarrow.csv.ReadOptions(block_size=1 << 26, use_threads=False)
+before, started = memory("VmRSS"), time.process_time()
+source.load() if reader == "ours" else pyarrow.csv.read_csv(folder + "/rna.csv", options)
+print(time.process_time() - started, memory("VmHWM") - before)
+"""
+
+
+def wide(_: Path) -> None:
+    """1,000 samples of 60,000 genes with their classes. Each reading has a process of its own."""
+    rng = np.random.default_rng(0)
+    values = rng.random((1000, 60_000)).round(4)
+    ids, genes = [f"s{x}" for x in range(1000)], [f"g{x}" for x in range(60_000)]
+
+    def measured(folder: str, reader: str) -> list[float]:
+        command = [sys.executable, "-c", _MEASURE, folder, reader]
+        return list(map(float, subprocess.check_output(command, stderr=subprocess.DEVNULL).split()))
+
+    def row(side: str, matrix: np.ndarray, down: list[str], across: list[str]) -> list[str]:
+        with tempfile.TemporaryDirectory() as folder:
+            labels = pa.table({"id": ids, "label": rng.integers(3, size=len(ids))})
+            pa.csv.write_csv(labels, f"{folder}/labels.csv")
+            pa.csv.write_csv(pa.table([down, *matrix.T], ["id", *across]), f"{folder}/rna.csv")
+            (theirs, their_peak), (ours, peak) = (measured(folder, x) for x in ("arrow", "ours"))
+        figures = (theirs, ours, ours / theirs, their_peak / values.nbytes, peak / values.nbytes)
+        return [side, *(f"{figure:.2f}" for figure in figures)]
+
+    header = ["Samples in", "Arrow, CPU s", "Reader, CPU s", "Ratio", "Arrow's memory", "Reader's"]
+    table(header, starmap(row, [("rows", values, ids, genes), ("columns", values.T, genes, ids)]))
+
+
 def start_up(_: Path) -> None:
     def seconds(*command: str | Path) -> float:
         return best(lambda: subprocess.run(command, check=True, capture_output=True), 7)
@@ -116,4 +155,4 @@ def start_up(_: Path) -> None:
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    main(__doc__, {"formats": formats, "start-up": start_up})
+    main(__doc__, {"formats": formats, "wide": wide, "start-up": start_up})

@@ -97,6 +97,8 @@ def test_large_files_are_read_as_small_ones(turned, options, tables, read, monke
     small = read(folder, samples="columns" if turned else "rows")
     monkeypatch.setattr(csv, "_LARGE_BYTES", 500)
     assert read(folder, samples="columns" if turned else "rows").fingerprint == small.fingerprint
+    monkeypatch.setattr(csv, "_WIDE", 5)
+    assert read(folder, samples="columns" if turned else "rows").fingerprint == small.fingerprint
     assert small.ids[7] == "007"
 
 

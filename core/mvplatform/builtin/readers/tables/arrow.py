@@ -1,7 +1,9 @@
 """Tables that Arrow parses: Parquet files, and the numbers of large text files."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -19,51 +21,77 @@ from mvplatform.builtin.readers.tables.table import Table
 from mvplatform.data import check_columns, check_shape, narrowest
 
 _BLOCK_BYTES = 1 << 22
-_BYTES_A_COLUMN = 1 << 10  # Each block has a cost for each column, so wide tables need large ones.
-Columns = tuple[np.ndarray | None, dict[int, list[str]]]
+_BYTES_A_COLUMN = 1 << 12  # Each block has a cost for each column, so wide tables need large ones.
+_BLOCK_CELLS = 1 << 18
+Columns = tuple[np.ndarray, dict[int, list[str]]]
 
 
-def read_large(
-    path: Path,
-    sep: str,
-    skip: int,
-    names: Sequence[str],
-    head: Sequence[Row],
-    spelling: Spelling,
-    options: TableOptions,
-) -> Columns:
-    """The numbers and texts of a text file. There are none if its rows differ in length."""
-    places = list(map(str, range(len(names))))
-    block = max(_BLOCK_BYTES, min(1 << 26, _BYTES_A_COLUMN * len(names)))
-    reading = pa.csv.ReadOptions(use_threads=False, block_size=block, encoding=options.encoding)
-    reading.skip_rows, reading.column_names = skip, places
-    parts = pa.csv.ParseOptions(delimiter=sep, newlines_in_values=True)
-    parts.invalid_row_handler = lambda row: "error" if row.text.strip(f'{sep} \t"') else "skip"
-    converting = pa.csv.ConvertOptions(decimal_point=spelling.decimal)
-    converting.null_values = [*converting.null_values, *options.blank]
-
-    def read(words: set[int]) -> Columns:
-        kinds = (pa.string() if at in words else pa.float64() for at in range(len(names)))
-        converting.column_types = dict(zip(places, kinds, strict=True))
-        with opened(path) as file:
-            return _columns(pa.csv.open_csv(file, reading, parts, converting), len(names), words)
-
-    def words_anywhere() -> set[int]:
-        converting.column_types = {}
-        with opened(path) as file:
-            kinds = pa.csv.read_csv(file, reading, parts, converting).schema.types
-        return {at for at, kind in enumerate(kinds) if not _is_numeric(kind)}
-
+def word_columns(
+    names: Sequence[str], head: Sequence[Row], spelling: Spelling, options: TableOptions
+) -> set[int]:
+    """The columns of a large file that hold words in its first rows, or may be ids or labels."""
     columns = zip(*(row for row in head if len(row) == len(names)), strict=True)
     words = {at for at, cells in enumerate(columns) if spelling.numbers(cells) is None}
-    words |= _spelt(names, options) | {0, 1, len(names) - 1} & set(range(len(names)))
-    try:
-        try:
-            return read(words)
-        except pa.ArrowInvalid:
-            return read(words | words_anywhere())
-    except (pa.ArrowInvalid, UnicodeError):
-        return None, {}
+    return words | _spelt(names, options) | {0, min(1, len(names) - 1), len(names) - 1}
+
+
+def read_by_columns(
+    path: Path, skip: int, width: int, words: set[int], spelling: Spelling, encoding: str
+) -> Columns | None:
+    """The fastest way. It gives None if a row is irregular, or a word turns up among numbers."""
+    places = list(map(str, range(width)))
+    block = max(_BLOCK_BYTES, _BYTES_A_COLUMN * width)
+    reading = pa.csv.ReadOptions(use_threads=False, block_size=block, encoding=encoding)
+    reading.skip_rows, reading.column_names = skip, places
+    parts = pa.csv.ParseOptions(delimiter=spelling.sep, newlines_in_values=True)
+    converting = _converting(spelling)
+    converting.column_types = {x: pa.string() if int(x) in words else pa.float64() for x in places}
+    with opened(path) as file, suppress(pa.ArrowInvalid, UnicodeError):
+        return _columns(pa.csv.open_csv(file, reading, parts, converting), width, words)
+    return None
+
+
+def read_by_rows(
+    rows: Callable[[], Iterator[list[str]]], width: int, words: set[int], spelling: Spelling
+) -> Columns:
+    """For irregular files, and for wide ones, each of whose columns would cost Arrow 10 kB."""
+    texts: dict[int, list[str]] = {at: [] for at in sorted(words)}
+    blocks, count, more, remaining = [np.empty((0, width), np.uint8)], 0, set(), rows()
+    while block := list(islice(remaining, 1 + _BLOCK_CELLS // width)):
+        check_shape("The table", (count := count + len(block), width), 8)
+        for at, cells in texts.items():
+            cells += tidied([row[at] for row in block])
+            for row in block:
+                row[at] = "0"
+        values = _as_one_column(block, spelling)
+        if values is None or len(values) != len(block) * width:
+            flat = tidied(list(chain.from_iterable(block)))
+            known = {cell: spelling.number(cell) for cell in set(flat)}
+            more |= {at % width for at, cell in enumerate(flat) if known[cell] is None}
+            values = np.array([known[cell] for cell in flat], float)
+        blocks.append(narrowest(values.reshape(-1, width)))
+    if more:
+        del blocks
+        return read_by_rows(rows, width, words | more, spelling)
+    return np.concatenate(blocks), texts
+
+
+def _as_one_column(rows: Sequence[Row], spelling: Spelling) -> np.ndarray | None:
+    text = pa.BufferReader(("\n".join(map("\n".join, rows)) + "\n").encode())
+    reading = pa.csv.ReadOptions(use_threads=False, column_names=["0"])
+    parts = pa.csv.ParseOptions(delimiter="\x1f", quote_char=False, ignore_empty_lines=False)
+    converting = _converting(spelling)
+    converting.column_types = {"0": pa.float64()}
+    with suppress(pa.ArrowInvalid):
+        batches = pa.csv.read_csv(text, reading, parts, converting).to_batches()
+        return np.concatenate(list(map(_matrix, batches)))
+    return None
+
+
+def _converting(spelling: Spelling) -> pa.csv.ConvertOptions:
+    converting = pa.csv.ConvertOptions(decimal_point=spelling.decimal)
+    converting.null_values = [*converting.null_values, *spelling.blank]
+    return converting
 
 
 def read_parquet(path: Path, options: TableOptions) -> Table:

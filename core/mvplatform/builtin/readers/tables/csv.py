@@ -6,6 +6,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -17,18 +18,19 @@ from mvplatform.builtin.readers.parsing import parsing
 from mvplatform.builtin.readers.tables.cells import Spelling, as_number, decimal_mark, tidied
 from mvplatform.builtin.readers.tables.header import (
     FIRST_ROWS,
-    check_row,
+    even_rows,
     find_header,
     is_id_like,
     to_columns,
 )
 from mvplatform.builtin.readers.tables.packed import opened, unpacked_size
 from mvplatform.builtin.readers.tables.table import Table
-from mvplatform.data import check_columns, check_shape
+from mvplatform.data import check_columns
 
 _SEPARATORS = "\t;,|"
 """In order of preference, where several split the lines equally well."""
 _LARGE_BYTES = 1 << 21
+_WIDE = 10_000
 _MAX_LINE = 1 << 25
 _END = "\0end"
 
@@ -43,23 +45,25 @@ def read_csv(path: Path, options: TableOptions, known: set[str]) -> Table:
         reader = csv.reader(_stripped(first, sep), delimiter=sep, skipinitialspace=True)
         ends, head = zip(*((reader.line_num, tidied(row)) for row in reader), strict=True)
         header = find_header(head, options, known)
-        width, head = len(header.names), head[header.start :]
+        head = head[header.start :]
         mark = options.decimal or decimal_mark(chain.from_iterable(head))
-        numbers = None
-        if size > _LARGE_BYTES:
-            from mvplatform.builtin.readers.tables.arrow import read_large
+        spelling = Spelling(mark or ".", options.blank, bool(options.decimal), sep)
 
-            spelling = Spelling(mark or ".", options.blank)
-            skip = ends[header.start - 1] if header.start else 0
-            numbers, texts = read_large(path, sep, skip, header.names, head, spelling, options)
-            if numbers is None:  # Find the row at fault before keeping any.
-                for line, row in enumerate(_rows(path, sep, header.start, options), 1):
-                    check_shape("The table", (line, width), 64)
-                    check_row(header, row, header.start + line)
-        if numbers is None:
-            texts = to_columns(header, _rows(path, sep, header.start, options))
+        def rows() -> Iterator[list[str]]:
+            return even_rows(header, _rows(path, sep, header.start, options))
+
+        if size <= _LARGE_BYTES:
+            numbers, texts = None, to_columns(header, rows())
+        else:
+            from mvplatform.builtin.readers.tables import arrow
+
+            width, skip = len(header.names), ends[header.start - 1] if header.start else 0
+            words, found = arrow.word_columns(header.names, head, spelling, options), None
+            if width <= _WIDE:
+                found = arrow.read_by_columns(path, skip, width, words, spelling, options.encoding)
+            numbers, texts = found or arrow.read_by_rows(rows, width, words, spelling)
     mark = mark or decimal_mark(chain.from_iterable(texts.values()))
-    spelling = Spelling(mark or ".", options.blank, bool(options.decimal), sep)
+    spelling = replace(spelling, decimal=mark or ".")
     table = Table(header.names, texts, numbers, spelling, header.given)
     if sep != "," and not mark:
         _refuse_thousands(table, options)

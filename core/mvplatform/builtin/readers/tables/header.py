@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 from mvplatform import UserError
 from mvplatform.builtin.readers.options import NONE, TableOptions
 from mvplatform.builtin.readers.tables.cells import BLANKS, as_number, tidied
-from mvplatform.data import some
+from mvplatform.data import check_shape, some
 
 FIRST_ROWS = 30
 _FIRST_COLUMNS = 200
@@ -53,27 +53,26 @@ def find_header(rows: Sequence[Row], options: TableOptions, known: Container[str
     return Header(_names(list(row), body), at + 1)
 
 
-def to_columns(header: Header, rows: Iterable[Row]) -> dict[int, list[str]]:
-    """The cells of the rows below the header, column by column."""
-    width, kept = len(header.names), []
+def even_rows(header: Header, rows: Iterable[list[str]]) -> Iterator[list[str]]:
+    """The rows below the header, each as long as it is. Only blanks may be added or cut."""
+    width = len(header.names)
     for line, row in enumerate(rows, header.start + 1):
-        if len(row) == width or check_row(header, row, line):
-            kept.append(row if len(row) == width else [*row[:width], *[""] * (width - len(row))])
-    columns = zip(*kept, strict=True) if kept else [()] * width
+        if len(row) == width:
+            yield row
+        elif any(map(str.strip, row)):
+            if any(header.names[len(row) :]) or any(map(str.strip, row[width:])):
+                raise UserError(
+                    f"Row {line} has {len(row)} cells ({some(row, 3)}), but the header has "
+                    f"{width}. The file may be truncated, or hold notes. --set views.sep=CHARACTER "
+                    "and --set views.header=LINE say how it is laid out."
+                )
+            check_shape("The table", (line, width), 64)
+            yield [*row[:width], *[""] * (width - len(row))]
+
+
+def to_columns(header: Header, rows: Iterable[Row]) -> dict[int, list[str]]:
+    columns = list(zip(*rows, strict=True)) or [()] * len(header.names)
     return {at: tidied(cells) for at, cells in enumerate(columns)}
-
-
-def check_row(header: Header, row: Row, line: int) -> bool:
-    """Whether a row of another length than the header holds anything. Only blanks may differ."""
-    if not any(map(str.strip, row)):
-        return False
-    if any(header.names[len(row) :]) or any(map(str.strip, row[len(header.names) :])):
-        raise UserError(
-            f"Row {line} has {len(row)} cells ({some(row, 3)}), but the header has "
-            f"{len(header.names)}. The file may be truncated, or hold notes. "
-            "--set views.sep=CHARACTER and --set views.header=LINE say how it is laid out."
-        )
-    return True
 
 
 def _numbered(row: Row) -> list[str]:

@@ -41,7 +41,7 @@ def oriented(
             return _mostly(map(str.casefold, down), features)
         if len(across) < 3 or not _mostly(map(essence, across[:_PROBE]), ids):
             return False
-        return table.position("id") in (0, None) and not _mostly(map(essence, down), ids)
+        return table.position("id") in (0, None) and not _mostly(map(essence, down[:_PROBE]), ids)
 
     turned = []
     for table, turns in zip(views, list(map(has_samples_in_columns, views)), strict=True):
