@@ -26,9 +26,24 @@ def test_python_examples_run(folder, page):
     assert not list(folder.iterdir())
 
 
-def test_the_example_recipe_is_valid(mvp, folder):
-    (folder / "example.yaml").write_text(blocks("docs/recipes.md", "yaml")[0])
-    assert "espgame" in mvp("check", "example.yaml").stdout
+@pytest.mark.parametrize("page", ["docs/recipes.md", "docs/training.md"])
+def test_yaml_examples_are_valid_recipes(mvp, folder, page):
+    for block in blocks(page, "yaml"):
+        if included := re.fullmatch(r'--8<-- "(.*)"\n', block):
+            block = (ROOT / included[1]).read_text("utf-8")
+        has_data = re.search(r"^(views|extends):", block, re.MULTILINE)
+        (folder / "example.yaml").write_text(block if has_data else f"views: yeast\n{block}")
+        mvp("check", "example.yaml")
+
+
+@pytest.mark.parametrize(("page", "example"), [("docs/recipes.md", 0), ("docs/training.md", 1)])
+def test_set_examples_change_the_recipe_on_their_page(mvp, folder, page, example):
+    (folder / "example.yaml").write_text(blocks(page, "yaml")[example])
+    unchanged = mvp("check", "example.yaml").stdout
+    options = re.findall(r"`(--set [^`]+)`", (ROOT / page).read_text("utf-8"))
+    assert options
+    for option in options:
+        assert mvp("check", "example.yaml", *shlex.split(option)).stdout != unchanged
 
 
 @pytest.mark.slow
