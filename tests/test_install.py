@@ -61,7 +61,12 @@ def test_everything_from_a_git_address_and_then_the_tutorial(shell, folder):
     for language, title, text in BLOCK.findall(
         (ROOT / "docs/tutorials/plugin.md").read_text("utf-8")
     ):
-        included = title and ROOT / text.split('"')[1]
-        script.append(text if language == "sh" else f"cp '{included}' {title}")
+        if title:
+            included = ROOT / text.split('"')[1]
+            script.append(f"cp '{included}' {title}")
+        elif language == "sh":
+            script.append(text)
     compared = shell("\n".join(script))
-    assert all(f"\n{name} " in compared for name in ("product of experts", "plain mean", "DMHNF"))
+    methods = ("product of experts", "no bottleneck", "network", "DMHNF")
+    assert all(f"\n{name} " in compared for name in methods)
+    assert (folder / "product-of-experts/runs/study/figures/ap-bars.png").exists()

@@ -1,4 +1,3 @@
-# The fuser product_of_experts on Yeast, with half of the samples lacking a view and half of the labels hidden.
+# The model product_of_experts on Yeast, with half of the samples lacking a view and half of the labels hidden.
 extends: quickstart
-model:
-  fuser: {use: product_of_experts}
+model: {use: product_of_experts}

@@ -1,7 +1,9 @@
-# The new fuser against the plain mean and DMHNF, on the same five splits and masks.
+# The new model beside its own ablation and two other models, on the same five splits and masks.
 extends: protocol_yeast
 grid:
   method:
     product of experts: {extends: recipe.yaml}
-    plain mean: {extends: quickstart}
+    no bottleneck: {extends: recipe.yaml, model: {losses: [cross_entropy]}}
+    network: {extends: quickstart}
     DMHNF: {extends: dmhnf_yeast}
+seeds: [0, 1, 2, 3, 4]

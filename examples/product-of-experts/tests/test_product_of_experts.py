@@ -8,8 +8,9 @@ from mvplatform_product_of_experts.component import ProductOfExperts
 test_contract = contract(ProductOfExperts)
 
 
-def test_the_recipe_beats_label_frequencies():
+def test_the_recipe_beats_the_baseline():
     result = mvplatform.run(
         Path(__file__).parents[1] / "recipe.yaml", plugins=[mvplatform_product_of_experts]
     )
-    assert result.metrics["ap"]["mean"] > result.summary["prior"]["ap"]["mean"]
+    metric = next(iter(result.metrics))
+    assert result.record.metrics[metric].mean > result.record.prior[metric].mean
