@@ -15,10 +15,10 @@ from mvplatform.data import check_bytes, view_numbers
 class MissingByValue(Corruptor):
     """Hides views with a chance that depends on values. Every sample keeps at least one.
 
-    A row's level is the mean of its standardised features in a view, and z is the normal quantile
-    of that level's rank. Each view loses floor(rate x its rows), drawn without replacement with
-    weights exp(strength x z). The level is the hidden view's own (missing not at random), or that
-    of the view `by`, which stays whole (missing at random).
+    A row's level in a view is the mean of its standardised features, and z is the normal quantile
+    of that level's rank. Each view loses the share `rate` of its rows, drawn without replacement
+    with weights that are exponential in `strength` times z. The level is either the hidden view's
+    own (missing not at random), or that of the view `by`, which stays whole (missing at random).
     """
 
     name = "missing_by_value"
@@ -26,14 +26,19 @@ class MissingByValue(Corruptor):
     class Settings(Corruptor.Settings):
         rate: float = Field(0.3, ge=0, le=1, description="The share of its rows that a view loses.")
         strength: FiniteFloat = Field(
-            2.0, description="Above 0 high values go missing, below 0 low ones, and at 0 any."
+            2.0,
+            description="How strongly values decide. Above 0, rows with high values tend to go "
+            "missing, and below 0 those with low values. At 0 the choice is random.",
         )
         by: str | int | None = Field(
-            None, description="The view whose values decide; by default each view's own."
+            None,
+            description="The view whose values decide which rows go missing. By default each "
+            "view's own values decide.",
         )
         views: list[str | int] | None = Field(
             None,
-            description="The views that lose rows, by name or number; by default all but `by`.",
+            description="The views that lose rows, by name or number. By default all do, except "
+            "the view `by`.",
         )
 
     def apply(self, data: Dataset, rng: np.random.Generator) -> Corrupted:
@@ -66,17 +71,21 @@ class MissingByValue(Corruptor):
 class ViewNoise(Corruptor):
     """Adds Gaussian noise to the features of views, in training and held-out rows alike.
 
-    In each view, floor(rate x its rows) rows become x + scale x deviation x noise, with the
-    deviation of each column. Blank cells and text columns stay as they are, and a sparse view
-    becomes dense.
+    In each view, the share `rate` of the rows gets noise whose standard deviation is `scale` times
+    that of each column. Blank cells and text columns stay as they are, and a sparse view becomes
+    dense.
     """
 
     name = "view_noise"
 
     class Settings(Corruptor.Settings):
-        rate: float = Field(0.5, ge=0, le=1, description="The share of a view's rows with noise.")
+        rate: float = Field(
+            0.5, ge=0, le=1, description="The share of each view's rows that get noise."
+        )
         scale: FiniteFloat = Field(
-            1.0, ge=0, description="The deviation of the noise, as a multiple of its column's."
+            1.0,
+            ge=0,
+            description="The standard deviation of the noise, as a multiple of that of its column.",
         )
         views: list[str | int] | None = Field(
             None, description="The views that get noise, by name or number; all by default."

@@ -31,7 +31,9 @@ class Optimization(Settings):
         "constant", description="The learning-rate schedule, `constant` or `cosine`."
     )
     lr_warm_up: int = Field(
-        0, ge=0, description="The first epochs, in which the learning rate rises linearly to `lr`."
+        0,
+        ge=0,
+        description="The number of first epochs in which the learning rate rises linearly to `lr`.",
     )
     lr_decay: float = Field(
         1.0, gt=0, le=1, description="The factor by which the learning rate falls in each epoch."

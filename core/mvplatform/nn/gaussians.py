@@ -13,14 +13,14 @@ _ABSENT = -1e4
 
 
 class Gaussian(NamedTuple):
-    """The last axis holds independent dimensions, and the others broadcast."""
+    """A diagonal Gaussian. The last axis holds its dimensions, and the other axes broadcast."""
 
     mean: Tensor
     log_variance: Tensor
 
     @classmethod
     def softplus(cls, outputs: Tensor, floor: float) -> Gaussian:
-        """From (..., 2 h): the first half is the mean, and softplus of the second the variance."""
+        """Make one from (..., 2 h) outputs: means, then variances before a softplus."""
         mean, spread = outputs.chunk(2, -1)
         return cls(mean, (functional.softplus(spread) + floor).log())
 
@@ -37,19 +37,22 @@ class Gaussian(NamedTuple):
         return -(((points - self.mean) / self.deviation).square() + self.log_variance).sum(-1) / 2
 
     def divergence(self, other: Gaussian) -> Tensor:
-        """KL(self || other), summed over the dimensions."""
+        """The KL divergence of this Gaussian from the other, summed over the dimensions."""
         ratio = self.log_variance - other.log_variance
         gap = (self.mean - other.mean) / other.deviation
         return (ratio.exp() + gap.square() - ratio - 1).sum(-1) / 2
 
     def against_many(self) -> Gaussian:
-        """(B, h) as (B, 1, h), to meet several Gaussians in each row."""
+        """Reshape (B, h) to (B, 1, h), so that it broadcasts against several Gaussians a row."""
         return Gaussian(self.mean[:, None], self.log_variance[:, None])
 
     def product(self, weights: Tensor, prior: bool = False) -> Gaussian:
-        """The product (B, h) of each row's experts (B, s, h), which have these weights (B, s):
+        r"""Multiply each row's (B, s, h) experts, which have (B, s) weights, into one of (B, h).
 
-            1 / var = sum_v w_v / var_v,        mu = var sum_v w_v mu_v / var_v
+        $$
+        \frac{1}{\sigma^2} = \sum_v \frac{w_v}{\sigma_v^2}, \qquad
+        \mu = \sigma^2 \sum_v \frac{w_v \mu_v}{\sigma_v^2}
+        $$
 
         With `prior`, a standard normal joins every row's experts.
         """

@@ -7,7 +7,7 @@ from torch import Tensor
 
 
 def squared_distances(points: Tensor, others: Tensor) -> Tensor:
-    """(n, m): between all rows of two matrices, from one matrix product."""
+    """Return the (n, m) squared Euclidean distances between the rows of two matrices."""
     distances = torch.addmm(others.square().sum(1), points, others.T, alpha=-2)
     return distances.add_(points.square().sum(1, keepdim=True)).clamp_min_(0)
 

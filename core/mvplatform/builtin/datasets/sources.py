@@ -39,7 +39,9 @@ class Benchmark(Source):
     entry: ClassVar[Entry]
 
     class Settings(Settings):
-        url: str | None = Field(None, description="A mirror to download the file from.")
+        url: str | None = Field(
+            None, description="The address of a mirror to download the data set from."
+        )
 
     def load(self) -> Dataset:
         return load_entry(self.entry, self.settings.url)
