@@ -143,6 +143,17 @@ def test_the_ids_of_one_table_are_no_feature(name, tables, read):
     assert read(folder, like=data).ids.tolist() == data.ids.tolist()
 
 
+def test_ids_with_one_duplicate_are_no_feature(tables, refusal):
+    frame = RNA.set_axis(pd.Index([7, *range(7, 30)], name="sample_id"))
+    assert "duplicate ids: '7'" in refusal(tables(a=frame.to_csv()))
+
+
+def test_a_gap_or_a_fault_in_the_first_row_does_not_make_it_the_header(tables, read, refusal):
+    rest = "1.5,0.2,0.3,\n2.5,0.1,0.7,\n"
+    assert read(tables(a=f",0.9,0.4,\n{rest}")).views[0].values.shape == (3, 3)
+    assert "views.header" in refusal(tables(a=f"#DIV/0!,0.9,0.4,\n{rest}"))
+
+
 def test_a_counter_in_bare_numbers_is_no_feature(tables, read):
     rows = np.column_stack([np.arange(24), BLOOD])
     data = read(tables(a=savetxt(rows, fmt="%g")))
@@ -269,6 +280,8 @@ def test_times_dates_and_prose_keep_their_spelling(tables, read):
         (["['a, b', 'c']", '["d\'s, e"]', "[]"], "multilabel", ("a, b", "c", "d's, e")),
         (["1.5", "2.25", "4"], "numbers", ("y",)),
         (["x", ""], "classes", ("0", "1")),
+        (["x", "y", ""], "classes", ("x", "y")),
+        (["[0, 1, 0]", "[1, 1, 0]", ""], "multilabel", ("0", "1", "2")),
     ],
 )
 def test_labels_are_read_as_written(cells, kind, names, tables, read):

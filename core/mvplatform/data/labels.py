@@ -67,7 +67,12 @@ def untick(signs: Any, source: str) -> Any:
     """With 0 for each blank, if the labels are ticks: nothing but 1 and blanks."""
     if is_sparse(signs) or not (blank := signs != signs).any() or blank.all():
         return signs
-    if not (blank | (signs == 1)).all():
+    if not (ticked := (blank | (signs == 1)).all(0)).all():
+        if count := int((ticked & ~blank.all(0)).sum()):
+            log.warning(
+                f"{count:,} of the labels in {source} hold only 1 and blanks. Beside labels that "
+                "hold 0, a blank means unknown. Write 0 wherever a label is absent."
+            )
         return signs
     log.warning(f"The labels in {source} are ticks, so an empty cell is read as absent.")
     return np.nan_to_num(signs)

@@ -11,6 +11,7 @@ from mvplatform import Dataset, Reader, Schema, Source, Spec, UserError, choices
 from mvplatform.data import about, find_leaks, log, some
 
 _KIND = "label_kind"
+_OTHER_VIEWS = "'views.views=[NAME,NAME]', which names the other views"
 
 
 class File(Source):
@@ -101,7 +102,7 @@ def _with_leaks_named(data: Dataset) -> Dataset:
     leaks = find_leaks(data)
     for view in data.views:
         if columns := [column for name, column in leaks if name == view.name]:
-            advice = f"'views.drop=[\"{columns[0]}\"]'" if view.columns else "views.views"
+            advice = f"'views.drop=[\"{columns[0]}\"]'" if view.columns else _OTHER_VIEWS
             log.warning(
                 f"View {view.name!r}: the labels follow exactly from the column {some(columns)}"
                 f"{', each' * (len(columns) > 1)} alone. If it was made from them, or will not be "

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from mvplatform.data import (
     log,
     matrix_labels,
     number_labels,
+    repeated,
     some,
     tidy,
 )
@@ -36,7 +38,7 @@ class Annotations:
         found = []
         for modality, frame in self.frames.items():
             bare = name.removeprefix(f"{modality}:")
-            if (at := find(bare, list(frame.columns))) is not None:
+            if (at := find(bare, [tidy(str(x)) for x in frame.columns])) is not None:
                 found.append(frame.iloc[:, at])
                 if not modality:
                     break
@@ -65,7 +67,12 @@ class Annotations:
     def labels(self, names: Sequence[str], kind: str | None, blank: Sequence[str]) -> Labels:
         columns = [self.column(name, blank) for name in names]
         if len(columns) == 1 and kind in (None, "classes") and not is_numeric_dtype(columns[0]):
-            return class_labels(columns[0].fillna("").to_numpy(str))
+            labels = class_labels(columns[0].fillna("").to_numpy(str))
+            keys = [normalize("NFKC", name).casefold().rstrip(".") for name in labels.names]
+            twice = set(repeated(keys))
+            if alike := [x for x, key in zip(labels.names, keys, strict=True) if key in twice]:
+                log.warning(f"These look like one class, but are kept apart: {some(alike)}.")
+            return labels
         if len(columns) == 1 and kind == "multilabel" and not _are_ticks(columns[0]):
             return as_kind(self.labels(names, "classes", blank), kind)
         values = np.column_stack([_numbers(*pair) for pair in zip(names, columns, strict=True)])

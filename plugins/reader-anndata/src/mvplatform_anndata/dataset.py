@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mvplatform import Dataset, Schema, UserError, View
-from mvplatform.data import assemble, is_sparse, log, make_view, some, wants_labels
+from mvplatform.data import Decisions, Part, assemble, is_sparse, log, make_view, some, wants_labels
 from mvplatform_anndata.annotations import Annotations
 from mvplatform_anndata.store import WHOLE, Store, open_store
 
@@ -33,7 +33,10 @@ def read_dataset(path: Path, settings: Any, expected: Schema | None) -> Dataset:
     if settings.groups and (not expected or obs.find(settings.groups)):
         groups = obs.groups(settings.groups)
     views = _without(views, settings.drop, [*names, settings.groups], strict=not expected)
-    return assemble(obs.ids.to_numpy(object), views, labels, groups)
+    data = assemble(obs.ids.to_numpy(object), views, labels, groups)
+    parts = [Part(view.name, len(view.rows), "obs_names") for view in views]
+    source = f"{some(names)} of obs" if labels else None
+    return replace(data, decisions=Decisions(parts, source, settings.groups))
 
 
 def _chosen(store: Store, given: Any, expected: Schema | None) -> dict[str, str]:

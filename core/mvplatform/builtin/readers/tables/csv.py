@@ -83,7 +83,7 @@ def text_lines(path: Path, options: TableOptions) -> Iterator[Iterator[str]]:
 
     def lines(file: io.TextIOWrapper) -> Iterator[str]:
         while line := file.readline(_MAX_LINE):
-            if "\0" in line:
+            if line.count("\0") > len(line) / 4:  # As UTF-16 does.
                 raise wrong
             if len(line) == _MAX_LINE:
                 raise UserError("It has a line longer than the limit of 32 MiB.")

@@ -22,7 +22,7 @@ SUFFIXES = (*_TEXT, *_PARQUET, *_WORKBOOKS, *(text + end for text in _TEXT for e
 _MAY_BE_NOTES = (".txt", *_WORKBOOKS)
 _PAPERS = re.compile(r"read_?me|licen[cs]e", re.IGNORECASE)
 _LIKE_LABELS = re.compile(r"(^|[\W_])labels?($|[\W\d_])", re.IGNORECASE)
-NOT_CHOSEN = "not in views.views"
+NOT_CHOSEN, PAPERS = "not in views.views", "documentation"
 
 
 @dataclass(frozen=True)
@@ -103,8 +103,10 @@ class Listing:
             name, suffix = split(path)
             if suffix and (path.name in named or (name in named and name not in sure)):
                 reason = ""
-            elif _PAPERS.match(name) or (has_arff and path.suffix.lower() == ".xml"):
+            elif has_arff and path.suffix.lower() == ".xml":
                 continue
+            elif _PAPERS.fullmatch(name):
+                reason = PAPERS
             elif not suffix:
                 reason = "not a table"
             elif suffix in _MAY_BE_NOTES and name in sure:

@@ -12,7 +12,7 @@ from mvplatform import Dataset, Labels, Schema, UserError, View
 from mvplatform.builtin.readers.options import NONE, TableOptions
 from mvplatform.builtin.readers.tables import keys, roles, shapes
 from mvplatform.builtin.readers.tables.columns import text_columns, to_view
-from mvplatform.builtin.readers.tables.files import NOT_CHOSEN, Listing
+from mvplatform.builtin.readers.tables.files import NOT_CHOSEN, PAPERS, Listing
 from mvplatform.builtin.readers.tables.labels import table_labels
 from mvplatform.builtin.readers.tables.table import Table
 from mvplatform.data import (
@@ -51,7 +51,7 @@ def read_tables(path: Path, options: TableOptions, expected: Schema | None) -> D
         [view for table in views for view in _views_in(table, row_of, listing)],
         _spread(labels, found[0], row_of) if labels and found else None,
     )
-    if options.groups and (group_of or not expected):
+    if options.groups and (not expected or (expected.with_labels and any(group_of.values()))):
         cells = [group_of.get(str(item), "") for item in data.ids.tolist()]
         data = replace(data, groups=group_numbers(cells, data.ids, options.groups))
     return replace(data, decisions=_decisions(tables, found if labels else None, listing))
@@ -168,7 +168,7 @@ def _decisions(
             names[reason].append(table.columns[at])
         left_out |= {f"{some(names[x])} of {table.file}": x for x in names if x}
     for what, reason in left_out.items():
-        if reason not in (roles.DROPPED, roles.ROW_NAMES, NOT_CHOSEN):
+        if reason not in (roles.DROPPED, roles.ROW_NAMES, NOT_CHOSEN, PAPERS):
             log.warning(f"Left out: {what} ({reason}).")
     ids = {table.file: set(table.ids) for table in tables}
     return Decisions(

@@ -141,13 +141,17 @@ def _is_data(row: Row, body: Sequence[Row], options: TableOptions) -> bool:
     """Whether the row holds numbers, like those below it. It is refused if it may be either."""
     cells = [x for x in _over_numbers(row, body or [row]) if x.lower() not in BLANKS]
     numbers = [number for number in map(as_number, cells) if number is not None]
-    if not numbers or len(numbers) < len(cells) or not row[0] or is_id_like(row[0]):
+    is_nameless = not row[0] and not any("." in x[0] and as_number(x[0]) for x in body)
+    if 2 * len(numbers) <= len(cells) or is_nameless or is_id_like(row[0]):
         return False
-    are_whole = all(map(str.isdigit, cells))
+    are_whole = all(number.is_integer() for number in numbers)
     # Years and wavelengths rise, which a few measurements also do by chance.
-    rises = len(cells) > (2 if are_whole else 5) and all(a < b for a, b in pairwise(numbers))
+    rises = len(numbers) > (2 if are_whole else 5) and all(a < b for a, b in pairwise(numbers))
     if cells == _numbered(cells):  # pandas numbers its columns.
         if len(cells) > 3 or not all(x.isdigit() for below in body for x in below if x):
+            return False
+    elif len(numbers) < len(cells):
+        if rises or are_whole or options.samples == "columns":
             return False
     elif as_number(row[0]) is None and row[0].lower() not in BLANKS:
         if options.samples == "columns" or (rises and not re.search(r"\d", row[0])):

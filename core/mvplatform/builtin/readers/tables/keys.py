@@ -41,11 +41,11 @@ def give_ids(tables: Sequence[Table], options: TableOptions, expected: Schema | 
         )
 
 
-def could_be_ids(table: Table, at: int) -> bool:
-    """Whether the column's cells are all different, and are names or whole numbers."""
+def could_be_ids(table: Table, at: int, share: float = 1) -> bool:
+    """Whether the cells are names or whole numbers, and this share of them is different."""
     cells, values = list(filter(None, table.text(at))), table.values(at)
     whole = values is None or not (np.nan_to_num(values, posinf=0.5, neginf=0.5) % 1).any()
-    return whole and 2 * len(cells) > len(table) and len(set(cells)) == len(cells)
+    return whole and 2 * len(cells) > len(table) and len(set(cells)) >= share * len(cells)
 
 
 def counts_rows(table: Table, at: int) -> bool:
@@ -82,17 +82,21 @@ def _keys(
     roles += expected.label_names if expected else ()
     barred = model_columns(expected) | {name.casefold() for name in roles}
     shared = set.intersection(*(set(table.folded) for table in tables)) - barred - {""}
-    shared = shared if all(table.has_header for table in tables) else set()
+    shared = shared if all(x.has_header and not x.transposed for x in tables) else set()
     if not options.ids or expected or any(table.transposed for table in tables):
         if len(tables) == 1:
             return _lone_key(tables[0], barred, expected)
         firsts = keys | dict.fromkeys(lacking, 0)
         are_names = all(_leads_with_ids(table, barred) for table in lacking)
-        if len(likely := set(filter(is_id_like, shared)) or shared) == 1 and not keys:
+        if len(likely := set(filter(is_id_like, shared)) or shared) == 1:
             by_name = {table: table.folded[min(likely)] for table in tables}
             if not are_names or all(could_be_ids(*key) for key in by_name.items()):
                 return by_name
-        if are_names or not any(table.columns[0] for table in tables):
+        if are_names:
+            return firsts
+        if not any(table.columns[0] for table in tables):
+            if len(set(map(len, tables))) > 1 and all(counts_rows(x, 0) for x in tables):
+                log.warning("The tables differ in length, and are joined by their row numbers.")
             return firsts
         if found := _columns_with_ids(lacking, keys):
             return keys | found
@@ -102,8 +106,9 @@ def _keys(
         f"{blamed.file} has no column {' or '.join(map(repr, names))}, and the tables share "
         f"{some(sorted(shared)) or 'no column'}. {header}. Name the column that joins the tables "
         "with --set views.id=NAME, or with --set 'views.id=[NAME,NAME]' if it has several names; "
-        "--set views.id=none pairs rows by position. If the header is on another line, give it "
-        "with --set views.header=LINE (or none); --set views.sep=CHARACTER gives the separator."
+        "--set views.id=none pairs rows by position. If the header is misread, give its line with "
+        "--set views.header=LINE (or none), or the separator with --set views.sep=CHARACTER. If "
+        "the table is no view, name those that are: --set 'views.views=[NAME,NAME]'."
     )
 
 
@@ -131,7 +136,11 @@ def _lone_key(table: Table, barred: set[str], expected: Schema | None) -> dict[T
         likely += free[:1]  # The first column that the model does not know.
     elif not table.columns[0] or all(view.features != len(free) for view in expected.views):
         likely += [0] if 0 in free and len(free) > 1 else []
-    return next(({table: at} for at in likely if could_be_ids(table, at)), {})
+    exact = [at for at in likely if could_be_ids(table, at)]
+    # Ids with a few duplicates are refused later, and so never become a feature.
+    nearly = [x for x in likely if is_id_like(table.columns[x]) and could_be_ids(table, x, 0.9)]
+    found = exact if expected else exact + nearly
+    return {table: found[0]} if found else {}
 
 
 def _take_ids(table: Table, at: int) -> None:
@@ -143,7 +152,9 @@ def _take_ids(table: Table, at: int) -> None:
     if "" in ids:
         row = ids.index("")
         place = f"after id {ids[row - 1]!r}" if row else "at the top"
-        raise UserError(f"The row {place} has values, but nothing in {column}. Give it an id.")
+        raise UserError(
+            f"The row {place} has values, but nothing in {column}. Give it an id, or remove it."
+        )
     if broken := [item for item in ids if item.count("\n") > 1]:
         raise UserError(f"An id spans several lines, as after an unclosed quote: {some(broken)}.")
     if twice := repeated(ids):

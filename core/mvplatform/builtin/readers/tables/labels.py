@@ -32,11 +32,14 @@ _WORDS = dict.fromkeys(_TICKS, 1.0) | dict.fromkeys(("no", "n", "f"), 0.0)
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _DECIMAL = re.compile(r"-.*|\d*,0\d+|(\d+),\1")
 """With a decimal comma, as no list of numbered labels is written."""
+_FLAGS = re.compile(r"[\[(]?[01](\.0*)?([\s,;]+[01](\.0*)?){2,}[\])]?")
 _MOST_CODES = 50
 
 
 def table_labels(table: Table, positions: Sequence[int], options: TableOptions) -> Labels:
     names = [table.columns[at] for at in positions]
+    if not len(table):
+        raise UserError("It has a header, but no rows.")
     if twice := repeated(names):
         raise UserError(f"Two label columns have the same name: {some(twice)}.")
     if options.label_sep and (len(names) > 1 or options.label_kind == "numbers"):
@@ -105,11 +108,14 @@ def _one_column(table: Table, at: int, options: TableOptions) -> Labels:
     words = sorted(set(cells) - {""})
     if broken := [word for word in words if "\n" in word and not word.startswith("[")]:
         raise UserError(f"Column {name!r} has a cell with an unclosed quote: {some(broken)}.")
+    if not options.label_sep and not as_written and (flags := _flags(cells)) is not None:
+        return matrix_labels(flags, zero=options.zero)
     signs = _signs(table, at)
     if not options.label_sep and np.isin(signs[signs == signs], (-1, 0, 1)).all():
         if kind == "multilabel":
             return _matrix(table, [at], options)
-        if not options.zero and (ticked := untick(signs, table.file)) is not signs:
+        is_one_word = len(set(map(str.casefold, words))) == 1
+        if is_one_word and not options.zero and (ticked := untick(signs, table.file)) is not signs:
             return class_labels(ticked)
     if options.zero:
         raise UserError(f"views.zero applies to a column for each label, not to {name!r}.")
@@ -132,6 +138,16 @@ def _one_column(table: Table, at: int, options: TableOptions) -> Labels:
         advice = f"--set 'views.blank=[\"{label}\"]'"
         log.warning("%r is read as a label. If it means unknown, %s.", label, advice)
     return labels
+
+
+def _flags(cells: Sequence[str]) -> np.ndarray | None:
+    """(rows, labels), if each cell is a vector of 0 and 1, as in `[0, 1, 0]`."""
+    if not all(_FLAGS.fullmatch(cell) for cell in cells if cell):
+        return None
+    rows = [re.findall(r"([01])(?:\.0*)?", cell) for cell in cells]
+    if len(lengths := set(map(len, rows)) - {0}) != 1:
+        return None
+    return np.array([row or ["nan"] * max(lengths) for row in rows], float)
 
 
 def _are_codes(name: str, words: list[str], values: np.ndarray, kind: str | None) -> bool:

@@ -44,7 +44,7 @@ def take_groups(tables: Sequence[Table], name: str | None) -> dict[str, str]:
     if not held:
         return {}
     merged = _merged(held)
-    return {item: cell.casefold() for item, cell in zip(merged.ids, merged.text(0), strict=True)}
+    return {item: _folded(cell) for item, cell in zip(merged.ids, merged.text(0), strict=True)}
 
 
 def take_labels(
@@ -120,7 +120,8 @@ def leave_out_bookkeeping(table: Table, options: TableOptions, model: Schema | N
     fits = bool(view and not view.columns and view.features == len(table.free()))
     for at in table.free():
         name = table.columns[at]
-        if not name and not any(table.text(at)):
+        is_last = not table.has_header and not fits and at == len(table.columns) - 1
+        if (not name or is_last) and not any(table.text(at)):
             table.take([at])
         elif not name and at < 2 and could_be_ids(table, at):
             table.take([at], ROW_NAMES)
@@ -135,7 +136,7 @@ def leave_out_bookkeeping(table: Table, options: TableOptions, model: Schema | N
 
 def _is_id(table: Table, at: int, options: TableOptions) -> bool:
     if is_id_like(table.columns[at]):
-        return could_be_ids(table, at)
+        return len(table) > 2 and could_be_ids(table, at)
     if at > 0:
         return False
     return counts_rows(table, 0) or (

@@ -109,12 +109,13 @@ def _refuse_shared_headers(views: Sequence[Table]) -> None:
 
 def refuse_long(table: Table, columns: Sequence[int]) -> None:
     """Refuse a table with one column of values, whose other columns say whose value each is."""
-    if not 3 <= len(columns) <= _MOST_LONG_COLUMNS or len(table) < _FEWEST_LONG_ROWS:
+    if not 3 <= len(columns) <= _MOST_LONG_COLUMNS:
         return
     counts = {at: len(set(table.text(at))) for at in columns}
     numeric = [at for at in columns if table.values(at) is not None]
     named = [at for at in columns if table.columns[at].lower() == "value"]
-    if not numeric or len(numeric) == len(columns) or (len(numeric) > 2 and not named):
+    is_likely = len(numeric) <= 2 and len(table) >= _FEWEST_LONG_ROWS
+    if not 0 < len(numeric) < len(columns) or not (named or is_likely):
         return
     value = named[0] if named else max(reversed(numeric), key=counts.__getitem__)
     naming = [at for at in columns if at != value and 1 < counts[at] <= len(table) / 2]
