@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 hookspec = pluggy.HookspecMarker("mvplatform")
 hookimpl = pluggy.HookimplMarker("mvplatform")
+"""The decorator that marks a plugin's hooks, such as `register_models`."""
 
 
 @hookspec

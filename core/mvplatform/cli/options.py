@@ -32,6 +32,7 @@ offline_option = click.option(
     expose_value=False,
     help="Download no data set and no pretrained model.",
 )
+"""Adds `--offline` to a click command, which forbids downloads while the command runs."""
 set_option = click.option(
     "--set", multiple=True, metavar="KEY=VALUE", help="Change a setting, as in model.train.lr=1e-3."
 )
@@ -41,9 +42,11 @@ device_option = click.option(
     show_default=True,
     help="Where to compute: auto, cpu, cuda or cuda:N.",
 )
+"""Adds `--device` to a click command."""
 force_option = click.option(
     "--force", is_flag=True, help="Overwrite the output even if this command did not write it."
 )
+"""Adds the flag `--force` to a click command that writes a file."""
 
 
 def recipe_options(command: F) -> F:

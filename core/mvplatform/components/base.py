@@ -95,6 +95,7 @@ class Component:
     def __init__(self, settings: Any) -> None:
         super().__init__()
         self.settings = settings
+        """The validated values of the component's `Settings`."""
 
     @classmethod
     def conflicts(cls, settings: Any) -> Iterable[str]:

@@ -21,6 +21,7 @@ class Fuser(Component, Part, ABC):
     def __init__(self, settings: Any, shape: Shape) -> None:
         super().__init__(settings)
         self.shape = shape
+        """The task and the sizes that it was built for."""
 
     @abstractmethod
     def forward(self, embeddings: Tensor, weights: Tensor) -> Tensor:

@@ -41,6 +41,7 @@ class Loss(Component, Part, ABC):
     def __init__(self, settings: Any, shape: Shape) -> None:
         super().__init__(settings)
         self.shape = shape
+        """The task and the sizes that it was built for."""
 
     @classmethod
     def needed(cls, settings: Any) -> Iterable[str]:

@@ -74,6 +74,7 @@ class Model(Component, Part, ABC):
     def __init__(self, settings: Any, shape: Shape) -> None:
         super().__init__(settings)
         self.shape = shape
+        """The task and the sizes that it was built for."""
         self.chosen: dict[str, Any] = {}
         """What the fit chose from the data, as JSON values. It is printed and recorded."""
         self.register_buffer("_place", torch.empty(0), persistent=False)

@@ -43,6 +43,7 @@ def make_view(name: str, values: Any, present: np.ndarray | None = None, **about
 
 
 def absent_view(name: str, features: int = 0, **about: Any) -> View:
+    """Make a view of this width that no row has."""
     return View(name, np.empty((0, features), np.float32), np.empty(0, np.int64), **about)
 
 
@@ -95,6 +96,7 @@ def tidy(text: str) -> str:
 
 
 def repeated(items: Iterable[Any]) -> list[Any]:
+    """Return the items that occur more than once."""
     return [item for item, count in Counter(items).items() if count > 1]
 
 

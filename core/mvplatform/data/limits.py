@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from mvplatform.errors import UserError
 
 GIB = 1 << 30
+"""The number of bytes in a gibibyte."""
 MAX_BYTES = 16 * GIB
 """The arrays of one file, or the members of one archive, together."""
 MAX_AXIS = 100_000_000
@@ -16,6 +17,7 @@ MAX_MEMBERS = 10_000
 
 
 def check_bytes(what: str, size: float, limit: int = MAX_BYTES) -> None:
+    """Raise a `UserError` that names `what` if its size in bytes is above the limit."""
     if size > limit:
         raise UserError(
             f"{what} would take {size / GIB:,.1f} GiB, above the limit of {limit / GIB:.1f} GiB."
@@ -42,10 +44,12 @@ def check_shape(what: str, shape: Sequence[int], cell_bytes: int) -> int:
 
 
 def check_columns(count: int) -> None:
+    """Raise a `UserError` if a table has more columns than a reader may load."""
     if count > MAX_COLUMNS:
         raise UserError(f"It has more columns than the limit of {MAX_COLUMNS:,}.")
 
 
 def check_members(count: int) -> None:
+    """Raise a `UserError` if a file has more members than a reader may load."""
     if count > MAX_MEMBERS:
         raise UserError(f"It has more members than the limit of {MAX_MEMBERS:,}.")

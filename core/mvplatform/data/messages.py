@@ -9,6 +9,7 @@ from typing import Any
 from mvplatform.errors import UserError
 
 log = logging.getLogger("mvplatform.data")
+"""The logger through which a reader tells the user what it did."""
 
 
 @contextmanager

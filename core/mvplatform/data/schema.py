@@ -22,6 +22,8 @@ class _Record(pydantic.BaseModel):
 
 
 class ViewSchema(_Record):
+    """What a saved model remembers of one view, to match new data against."""
+
     name: str
     features: pydantic.NonNegativeInt
     columns: tuple[str, ...] | None = None

@@ -41,9 +41,11 @@ class KMeansHead(Part):
         self.encoders = PerView(mlp([features, 32]) for features in shape.views)
         self.head = KMeansHead(32, shape)
 
-    def forward(self, batch): views = self.encoders.encode(batch) z = views.sum(1) /
-    batch.present.sum(1, keepdim=True) return {"view_embeddings": views, "embedding": z, "logits":
-    self.head(z)} ```
+    def forward(self, batch):
+        views = self.encoders.encode(batch)
+        z = views.sum(1) / batch.present.sum(1, keepdim=True)
+        return {"view_embeddings": views, "embedding": z, "logits": self.head(z)}
+    ```
 
     Such a model lists `losses` that train its embedding, such as a contrast between its views.
     """

@@ -22,6 +22,7 @@ def as_text(cell: Any) -> Any:
 
 
 def rows_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> bytes:
+    """Return the bytes of a CSV file, in which text stays text in a spreadsheet."""
     return _csv(header, (map(as_text, row) for row in rows))
 
 

@@ -91,6 +91,7 @@ def write(path: Path, content: bytes | Mapping[str, bytes]) -> None:
 
 
 def write_json(path: Path, value: Any) -> None:
+    """Write a JSON file whole or not at all."""
     write(path, json.dumps(value, indent=1).encode())
 
 

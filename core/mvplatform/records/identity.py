@@ -83,6 +83,7 @@ def digest(value: Any) -> str:
 
 
 def differences(before: dict[str, Any], now: dict[str, Any]) -> list[str]:
+    """Describe each key whose value differs between two flattened identities."""
     return [
         f"{key} was {before.get(key, 'absent')} and is now {now.get(key, 'absent')}"
         for key in before | now
