@@ -18,9 +18,9 @@ plugins:
         python:
           paths: [core]
           options:
-            filters: ["!^_", "^__(init|call)__$", "!^(Settings|model_config)$"]
             group_by_category: false
             heading_level: 2
+            inherited_members: true
             line_length: 80
             members_order: source
             merge_init_into_class: true

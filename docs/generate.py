@@ -2,9 +2,12 @@
 
 import html
 import inspect
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from importlib import import_module
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +39,7 @@ def on_config(config: Any) -> None:
 
 
 def on_files(files: Any, config: Any) -> Any:
+    _package.cache_clear()  # `mkdocs serve` builds again after an edit.
     names = public_names()
     pages = {
         "changelog": [_relinked(ROOT / "CHANGELOG.md")],
@@ -44,7 +48,7 @@ def on_files(files: Any, config: Any) -> Any:
         "reference/components": component_index(),
         "reference/api": api_index(names),
         **{f"reference/components/{kind}": components(kind) for kind in BASES},
-        **{f"reference/api/{topic}": api(topic, names[topic]) for topic in TOPICS},
+        **{f"reference/api/{topic}": api(topic, names) for topic in TOPICS},
         **{f"methods/{plugin}": [_relinked(readme)] for plugin, readme in READMES.items()},
     }
     for path, paragraphs in pages.items():
@@ -107,13 +111,12 @@ def _description(component: type[Component]) -> Iterator[str]:
 
 def public_names() -> dict[str, list[str]]:
     """The import paths on each page of the Python reference."""
-    package = griffe.load("mvplatform", search_paths=[ROOT / "core"])
     homes = {module: topic for topic, about in TOPICS.items() for module in about["modules"]}
     placed = []
     for suffix in PUBLIC:
         for name in import_module(f"mvplatform{suffix}").__all__:
             path = f"mvplatform{suffix}.{name}"
-            target = package[path.removeprefix("mvplatform.")]
+            target = _source(path)
             module = target.canonical_path.removeprefix("mvplatform.").rpartition(".")[0]
             above = [home for home in homes if f"{module}.".startswith(f"{home}.")]
             if not above:
@@ -139,20 +142,43 @@ def api_index(names: dict[str, list[str]]) -> Iterator[str]:
         yield ", ".join(f"[`{path.rpartition('.')[2]}`][{path}]" for path in names[topic])
 
 
-def api(topic: str, paths: list[str]) -> Iterator[str]:
+def api(topic: str, names: dict[str, list[str]]) -> Iterator[str]:
     yield f"# {TOPICS[topic]['title']}\n\n{TOPICS[topic]['about']}"
-    for path in paths:
+    public = {_source(path).canonical_path for paths in names.values() for path in paths}
+    for path in names[topic]:
         module, _, name = path.rpartition(".")
-        item, options = getattr(import_module(module), name), {"toc_label": name}
-        is_settings = inspect.isclass(item) and issubclass(item, Settings)
-        if is_settings:
-            options["members"] = False
-        yield f"::: {path}\n    options: {yaml.safe_dump(options, default_flow_style=True)}"
+        item, source = getattr(import_module(module), name), _source(path)
+        is_settings = source.is_class and issubclass(item, Settings)
+        members = _members(source, public) if source.is_class and not is_settings else []
+        options = {"toc_label": name, "members": members or False}
+        yield f"::: {path}\n    options: {json.dumps(options)}"
         if is_settings:
             yield _settings(item)
-        elif inspect.isclass(item) and issubclass(item, Component) and item.Settings.model_fields:
+        elif source.is_class and issubclass(item, Component) and item.Settings.model_fields:
             yield f"Every subclass of `{name}` inherits these settings:"
             yield _settings(item.Settings)
+
+
+def _members(source: Any, public: set[str]) -> list[str]:
+    """Its fields and methods, and those of any base that has no entry of its own."""
+    owners = [source, *takewhile(lambda base: base.path not in public, source.mro())]
+    members = {name: x for owner in reversed(owners) for name, x in owner.members.items()}
+    return [
+        name
+        for name, member in members.items()
+        if (name == "__call__" or not name.startswith("_"))
+        and name not in ("Settings", "model_config")
+        and (member.docstring or member.labels != {"instance-attribute"} or member.annotation)
+    ]
+
+
+def _source(path: str) -> Any:
+    return _package()[path.removeprefix("mvplatform.")]
+
+
+@cache
+def _package() -> Any:
+    return griffe.load("mvplatform", search_paths=[ROOT / "core"])
 
 
 def _relinked(path: Path) -> str:
@@ -166,10 +192,9 @@ def _title(kind: str) -> str:
 
 
 def _settings(model: Any) -> str:
-    rows = [
-        (f"`{key}`", f"`{value}`", _text(meaning).replace("|", r"\|"))
-        for key, value, meaning in reference.settings(model)
-    ]
+    """A table in which a model's own settings precede those of the shared training loop."""
+    listed = sorted(reference.settings(model), key=lambda row: row[0].startswith("train."))
+    rows = [(f"`{key}`", f"`{x}`", _text(about).replace("|", r"\|")) for key, x, about in listed]
     return _table(["Setting", "Default", "Meaning"], rows) if rows else ""
 
 

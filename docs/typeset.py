@@ -11,9 +11,11 @@ log = logging.getLogger("mkdocs.hooks.typeset")
 
 # What pymdownx.arithmatex makes of `$…$` and of `$$…$$`.
 EQUATION = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>', re.DOTALL)
+BAR = re.compile(r"<mo(?: stretchy=\"false\")?>(&#x02016;|&#x0007C;)</mo>")
 CELL = re.compile(r"<t[dh]\b.*?</t[dh]>", re.DOTALL)
-CODE = re.compile(r"(?<=<code>)[^<]*")
-BREAKABLE = re.compile(r"\S*[-/?]\S*")
+MARKUP_OR_WORD = re.compile(r"<math.*?</math>|<[^>]*>|([^\s<]+)", re.DOTALL)
+MAX_WORD = 32
+"""Anything longer is an address or a path, which may wrap at a slash or a hyphen."""
 
 
 def on_page_content(content: str, page: Any, **_: Any) -> str:
@@ -23,13 +25,16 @@ def on_page_content(content: str, page: Any, **_: Any) -> str:
         # The converter prints a command that it does not know, and raises nothing.
         if unknown := re.findall(r"\\[A-Za-z]+", mathml):
             log.warning("%s: cannot typeset %s in %s", page.file.src_uri, unknown, latex)
+        # As operators, the two bars of a norm would stretch to different heights.
+        mathml = BAR.sub(r'<mi mathvariant="normal">\1</mi>', mathml)
         return f'<{tag} class="equation">{mathml}</{tag}>'
 
-    return EQUATION.sub(typeset, CELL.sub(_keep_words_whole, content))
+    content = EQUATION.sub(typeset, content)
+    return CELL.sub(lambda cell: MARKUP_OR_WORD.sub(_unbroken, cell[0]), content)
 
 
-def _keep_words_whole(cell: re.Match[str]) -> str:
-    """A browser would break an option such as `--no-refit` at its hyphens."""
-    return CODE.sub(
-        lambda code: BREAKABLE.sub(r'<span class="word">\g<0></span>', code[0]), cell[0]
-    )
+def _unbroken(match: re.Match[str]) -> str:
+    """In a narrow cell, a browser would break `--no-refit` or UTF-8 at a hyphen."""
+    word = match[1] or ""
+    is_fragile = re.search(r"[-/]", word) and len(word) <= MAX_WORD
+    return f'<span class="word">{word}</span>' if is_fragile else match[0]
