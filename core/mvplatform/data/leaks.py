@@ -26,29 +26,35 @@ def find_leaks(data: Dataset) -> list[tuple[str, str]]:
 
 def _leaking(view: View, labels: Labels) -> list[int]:
     rows = np.random.default_rng(0).permutation(np.flatnonzero(labels.labelled[view.rows]))
+    if len(rows) < 2:
+        return []
     tests = {"classes": (_sorts_classes, _marks_a_label), "multilabel": (_marks_a_label,)}
-    found = set()
-    for test in tests.get(labels.kind, (_orders_a_target,)) if len(rows) > 1 else ():
+    # Each stage has a row of every label, or columns of zeros would pass for the rare ones.
+    examples, found = rows[labels.values[view.rows[rows]].argmax(0)], set()
+    for test in tests.get(labels.kind, (_orders_a_target,)):
         columns = np.arange(view.features)
         for count in _STAGES:
-            truth, limit = labels.take(view.rows[rows[:count]]), _CHANCE / view.features
-            part, step = (
-                _cells(view.values, rows[:count], columns),
-                _BLOCK_CELLS // len(truth.known),
-            )
-            blocks = (part[:, at : at + step + 1] for at in range(0, len(columns), step + 1))
-            dense = (x.toarray() if view.is_sparse else x for x in blocks)
-            chance = np.concatenate([test(x.astype(float), truth) for x in dense])
-            if not len(columns := columns[chance < (np.inf if count else limit)]):
+            chance = _chances(test, view, np.union1d(rows[:count], examples), columns, labels)
+            limit = np.inf if count else _CHANCE / view.features
+            if not len(columns := columns[chance < limit]):
                 break
         found |= set(columns.tolist())
     return sorted(found)
 
 
-def _cells(values: Any, rows: np.ndarray, columns: np.ndarray) -> Any:
-    if isinstance(values, np.ndarray):
-        return values[np.ix_(rows, columns)]
-    return values[rows][:, columns].tocsc()
+def _chances(
+    test: Any, view: View, rows: np.ndarray, columns: np.ndarray, labels: Labels
+) -> np.ndarray:
+    truth, step = labels.take(view.rows[rows]), 1 + _BLOCK_CELLS // len(rows)
+    parts = [columns[at : at + step] for at in range(0, len(columns), step)]
+    if view.is_sparse:
+        values = view.values[rows].tocsc()
+        blocks = (values[:, part].toarray() for part in parts)
+    elif len(rows) < len(view.rows) / 2:
+        blocks = (view.values[np.ix_(rows, part)] for part in parts)
+    else:
+        blocks = (view.values[:, part][rows] for part in parts)
+    return np.concatenate([test(block, truth) for block in blocks])
 
 
 # Each test gives, for each column, the chance that an unrelated one would fit these rows as well,
@@ -65,7 +71,7 @@ def _sorts_classes(cells: np.ndarray, truth: Labels) -> np.ndarray:
     are_codes = (cells == np.round(cells))[:-1].all(0, where=filled)
     agreements = np.where(in_ranges, (filled & ~changes).sum(0), tied.sum(0))
     chance = np.square(truth.frequencies.astype(float)).sum() ** agreements
-    # A column that tells one class from nothing, or says little, gives nothing away.
+    # A column that covers one class, or whose values seldom recur, gives nothing away.
     chance[~changes.any(0) | (2 * agreements < filled.sum(0))] = 1
     return np.where((in_ranges | are_codes) & ~(tied & changes).any(0), chance, np.inf)
 
@@ -73,13 +79,15 @@ def _sorts_classes(cells: np.ndarray, truth: Labels) -> np.ndarray:
 def _marks_a_label(cells: np.ndarray, truth: Labels) -> np.ndarray:
     """The column is 1 just where one label applies, and else 0 or -1."""
     chance = np.full(cells.shape[1], np.inf)
-    signs = np.flatnonzero(((np.abs(cells) == 1) | (cells == 0) | (cells != cells)).all(0))
+    signs = np.flatnonzero(((cells == 1) | (cells == 0) | (cells == -1) | (cells != cells)).all(0))
     on, off = ((test(cells[:, signs], 0.5)).T.astype("f4") for test in (np.greater, np.less))
     positive, negative = truth.values.astype("f4"), (truth.known & ~truth.values).astype("f4")
-    wrong, hits, misses = on @ negative + off @ positive, on @ positive, off @ negative
-    share = hits / np.maximum(1, hits + misses).astype(float)
-    fit = share**hits * (1 - share) ** misses * len(truth.names)
-    chance[signs] = np.where(wrong, np.inf, fit).min(1)
+    hits, misses = on @ positive, off @ negative
+    fits = (on @ negative + off @ positive == 0) & positive.any(0)
+    for at, label in np.argwhere(fits):
+        both = np.array([hits[at, label], misses[at, label]], float)
+        fit = np.prod((both / max(1, both.sum())) ** both) * len(truth.names)
+        chance[signs[at]] = min(chance[signs[at]], fit)
     return chance
 
 
@@ -89,7 +97,7 @@ def _orders_a_target(cells: np.ndarray, truth: Labels) -> np.ndarray:
     for target, known in zip(truth.values.T, truth.known.T, strict=True):
         order = np.flatnonzero(known)[np.argsort(target[known])]
         with np.errstate(invalid="ignore"):
-            steps = np.sign(np.diff(cells[order], axis=0))
+            steps = np.sign(np.diff(cells[order].astype(float), axis=0))
         due = np.sign(np.diff(target[order]))[:, None]
         fits = [((steps == due * way) | (steps != steps)).all(0) for way in (1, -1)]
         evidence = 0.5 ** (steps == steps).sum(0) if due.any() else 1
