@@ -35,6 +35,15 @@ def test_tables(case, tables, tmp_path):
     assert scores("auto_classification", folder, tmp_path, **settings)["acc"] < 0.7
 
 
+def test_a_run_warns_as_inspect_does(tables, mvp, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frames = {"a": NOISE.assign(ward=CLASSES.kind + 7), "labels": CLASSES, "labels_old": CLASSES}
+    folder = tables(**{name: frame.to_csv() for name, frame in frames.items()})
+    warnings = mvp("inspect", folder).stderr.splitlines()
+    run = mvp("run", "auto_classification", "--data", folder, "--export-folds", "folds.mat")
+    assert len(warnings) == 2 and set(warnings) <= set(run.stderr.splitlines())
+
+
 def test_arrays(npz, tmp_path):
     path = npz(a=NOISE.to_numpy(), labels=CLASSES.kind, y_true=CLASSES.kind)
     assert scores("auto_classification", path, tmp_path)["acc"] < 0.7

@@ -77,6 +77,13 @@ def test_the_usual_writers_need_no_setting(writer, tables, read):
     assert read(folder).fingerprint == read(tables(**PLAIN)).fingerprint
 
 
+def test_frames_with_no_names_at_all_join_by_their_index(tables, read):
+    files = {"a": RNA.to_numpy(), "b": np.abs(BLOOD.to_numpy()) / 9, "labels": [0, 1] * 12}
+    data = read(tables(**{name: pd.DataFrame(x).to_csv() for name, x in files.items()}))
+    assert [view.features for view in data.views] == [6, 2]
+    assert data.labels.classes.tolist() == files["labels"]
+
+
 def test_a_cell_called_id_is_no_header(tables, read):
     for text in ("name,state,age\nAda,CA,3\nBo,ID,4\nCy,WA,5\n", "state,age\nCA,3\nID,4\nWA,5\n"):
         assert len(read(tables(people=text))) == 3
@@ -131,7 +138,7 @@ def test_each_table_may_have_its_own_name_for_the_id(tables, read):
     assert len(follow(tables(rna=rna, labels=labels), "views.id=[a,b]")) == 24
 
 
-@pytest.mark.parametrize("name", ["sample_id", "PassengerId", "Sample", "", "X"])
+@pytest.mark.parametrize("name", ["sample_id", "PassengerId", "Sample", "", "X", "MRN"])
 def test_the_ids_of_one_table_are_no_feature(name, tables, read):
     first = 1 if name == "X" else 1001
     frame = RNA.assign(label=LABELS.subtype).set_axis(pd.RangeIndex(first, first + 24, name=name))
@@ -231,6 +238,8 @@ def test_samples_in_columns_are_known_by_the_ids_of_the_labels(tables, read, cap
     assert read(folder).fingerprint == plain.fingerprint
     assert "rna.csv is read with its samples in columns" in caplog.text
     assert read(folder, samples="columns").fingerprint == plain.fingerprint
+    clinic = tables(rna=RNA.T.to_csv(), blood=BLOOD.join(LABELS).to_csv())
+    assert read(clinic, label_columns="subtype").fingerprint == plain.fingerprint
     for rna in (RNA[3:4], RNA[3:4].T):
         new = read(tables(rna=rna.to_csv()), like=plain)
         assert new.ids.tolist() == ["P-03"]

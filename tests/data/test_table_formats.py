@@ -113,11 +113,12 @@ def test_packed_files_are_measured_before_they_are_kept(tmp_path, refusal, monke
         assert "above the limit" in refusal(path)
 
 
-def test_a_sheet_with_one_far_cell_is_refused(tmp_path, refusal):
+@pytest.mark.parametrize("cell", ["XFD1000000", "CV1000000"])
+def test_a_sheet_with_one_far_cell_is_refused(cell, tmp_path, refusal):
     with pd.ExcelWriter(path := tmp_path / "far.xlsx") as book:
         SONGS.to_excel(book, sheet_name="songs")
-        book.sheets["songs"]["XFD1000000"] = 1
-    assert "1000000 x 16384" in refusal(path)
+        book.sheets["songs"][cell] = 1
+    assert "above the limit" in refusal(path)
 
 
 def test_settings_for_text_are_refused_for_other_formats(tmp_path, refusal):

@@ -1,5 +1,6 @@
 """From a table's columns to a view: numbers, with text kept as numbered categories."""
 
+import json
 import re
 import unicodedata
 from collections import Counter
@@ -61,9 +62,9 @@ def to_view(
     names = [table.columns[at] for at in positions]
     if twice := repeated(names):
         raise UserError(
-            f"Two columns have the same name: {some(twice)}. Leave them out with --set 'views.drop="
-            f'["{twice[0]}"]\' or, if this is not the header, give its line with '
-            "--set views.header=LINE (or none)."
+            f"Two columns have the same name: {some(twice)}. Rename them, or leave them out with "
+            f"--set 'views.drop={json.dumps(twice[:100], ensure_ascii=False)}'. If this is not the "
+            "header, give its line with --set views.header=LINE (or none)."
         )
     if not len(rows):
         return absent_view(name, len(names), columns=tuple(names))

@@ -125,9 +125,9 @@ def _separator(lines: list[str], options: TableOptions) -> str:
     lines = [line for line in lines if line.strip()]
     if sep := _sniffed(lines, _SEPARATORS):
         return sep
-    # Spaces also lie within names, so they count only beside numbers or quotes, or after `id`.
+    # Spaces also lie within names, so they count only beside numbers or quotes, or if all agree.
     words = [line.split() for line in lines] or [[""]]
-    likely = words[0][0].lower() == "id" or any(as_number(x) is not None for x in words[-1])
+    likely = len(set(map(len, words))) == 1 or any(as_number(x) is not None for x in words[-1])
     return (likely and _sniffed(list(map(" ".join, words)), " ")) or ","
 
 

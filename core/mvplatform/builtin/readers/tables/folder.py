@@ -68,7 +68,8 @@ def _open(listing: Listing) -> tuple[Table | None, list[Table], list[Table]]:
         if not any(table.matching(column) for table in [*views, *others]):
             others += [] if (table := listing.table_with(column)) is None else [table]
     dropped = roles.drop_columns([*views, *others], options)
-    views = shapes.oriented(views, next(iter(others), None), options, expected)
+    guides = [*others, *(x for x in views if roles.label_columns(x, options, expected))]
+    views = shapes.oriented(views, next(iter(guides), None), options, expected)
     dropped |= roles.drop_columns([table for table in views if table.transposed], options)
     if not expected:
         tables = [*views, *others]

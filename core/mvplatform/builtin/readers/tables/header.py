@@ -47,7 +47,9 @@ def find_header(rows: Sequence[Row], options: TableOptions, known: Container[str
     elif (at := next((at for at in filled if at >= int(options.header) - 1), -1)) < 0:
         raise UserError(f"It has no line {options.header}. Correct views.header.")
     row, body = rows[at], [rows[below] for below in filled if below > at]
-    is_sure = options.header or any(x.casefold() in known for x in row[:2]) or row[0].lower() in ids
+    labels = {name for name in ["label", *options.label_columns] if as_number(name) is None}
+    is_known = row[0].casefold() in ids or any(cell.casefold() in known for cell in row[:2])
+    is_sure = options.header or is_known or not labels.isdisjoint(row)
     if not is_sure and _is_data(row, body, options):
         return Header(_numbered(row), at, False)
     return Header(_names(list(row), body), at + 1)
@@ -146,7 +148,7 @@ def _is_data(row: Row, body: Sequence[Row], options: TableOptions) -> bool:
         return False
     are_whole = all(number.is_integer() for number in numbers)
     # Years and wavelengths rise, which a few measurements also do by chance.
-    rises = len(numbers) > (2 if are_whole else 5) and all(a < b for a, b in pairwise(numbers))
+    rises = len(numbers) > (2 if are_whole else 3) and all(a < b for a, b in pairwise(numbers))
     if cells == _numbered(cells):  # pandas numbers its columns.
         if len(cells) > 3 or not all(x.isdigit() for below in body for x in below if x):
             return False

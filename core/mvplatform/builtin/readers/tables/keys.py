@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 
@@ -48,12 +48,13 @@ def could_be_ids(table: Table, at: int, share: float = 1) -> bool:
     return whole and 2 * len(cells) > len(table) and len(set(cells)) >= share * len(cells)
 
 
-def counts_rows(table: Table, at: int) -> bool:
-    """Whether the column numbers the rows from 0 or from 1."""
+def counts_rows(table: Table, at: int, starts: Container[int] | None = (0, 1)) -> bool:
+    """Whether the column numbers the rows, from one of these numbers or, for None, from any."""
     values = table.values(at)
-    if values is None or (len(values) < _FEWEST_ROWS and table.columns[at]) or not len(values):
+    if values is None or len(values) < (_FEWEST_ROWS if table.columns[at] else 1):
         return False
-    return any(np.array_equal(np.sort(values), np.arange(len(values)) + x) for x in (0, 1))
+    values = np.sort(values)
+    return (starts is None or values[0] in starts) and bool((values[1:] == values[:-1] + 1).all())
 
 
 def holds_names(table: Table, at: int) -> bool:
@@ -82,13 +83,14 @@ def _keys(
     roles += expected.label_names if expected else ()
     barred = model_columns(expected) | {name.casefold() for name in roles}
     shared = set.intersection(*(set(table.folded) for table in tables)) - barred - {""}
-    shared = shared if all(x.has_header and not x.transposed for x in tables) else set()
-    if not options.ids or expected or any(table.transposed for table in tables):
+    shared = {name for name in shared if not name.isdigit()}  # Numbered columns are features.
+    is_turned = any(table.transposed for table in tables)
+    if not options.ids or expected or is_turned:
         if len(tables) == 1:
             return _lone_key(tables[0], barred, expected)
         firsts = keys | dict.fromkeys(lacking, 0)
         are_names = all(_leads_with_ids(table, barred) for table in lacking)
-        if len(likely := set(filter(is_id_like, shared)) or shared) == 1:
+        if len(likely := set(filter(is_id_like, shared)) or shared) == 1 and not is_turned:
             by_name = {table: table.folded[min(likely)] for table in tables}
             if not are_names or all(could_be_ids(*key) for key in by_name.items()):
                 return by_name
@@ -119,10 +121,17 @@ def _leads_with_ids(table: Table, barred: set[str]) -> bool:
 
 
 def _columns_with_ids(lacking: Sequence[Table], keys: dict[Table, int]) -> dict[Table, int]:
-    """Beside tables whose header holds the ids: the column of each that holds them too."""
-    ids = {item for table in keys if table.transposed for item in table.text(0)}
-    found = {x: [at for at in x.texts if ids.intersection(x.texts[at])] for x in lacking}
-    return {table: places[0] for table, places in found.items()} if all(found.values()) else {}
+    """Each table's column that holds the ids of another's header, or its nameless copy of ids."""
+    across = {item for table in keys if table.transposed for item in table.text(0)}
+    down = [set(table.text(at)) for table, at in keys.items()]
+    found = {}
+    for table in lacking:
+        places = [at for at, cells in table.texts.items() if across.intersection(cells)]
+        is_bare = not table.columns[0] and not any(map(is_id_like, table.columns))
+        if not (places := [0] if is_bare and set(table.text(0)) in down else places):
+            return {}
+        found[table] = places[0]
+    return found
 
 
 def _lone_key(table: Table, barred: set[str], expected: Schema | None) -> dict[Table, int]:
@@ -130,7 +139,7 @@ def _lone_key(table: Table, barred: set[str], expected: Schema | None) -> dict[T
     free = [at for at in table.free() if table.columns[at].casefold() not in barred]
     likely = [at for at in free if is_id_like(table.columns[at])]
     if not expected:
-        leads = not table.columns[0] or holds_names(table, 0) or counts_rows(table, 0)
+        leads = not table.columns[0] or holds_names(table, 0) or counts_rows(table, 0, None)
         likely += [0] if leads and 0 in free and len(free) > 1 else []
     elif table.has_header and model_columns(expected) & table.folded.keys():
         likely += free[:1]  # The first column that the model does not know.

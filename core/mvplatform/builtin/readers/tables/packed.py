@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mvplatform import UserError
-from mvplatform.data import GIB, MAX_BYTES, check_bytes, check_members, some
+from mvplatform.data import GIB, MAX_BYTES, check_bytes, check_members, check_shape, some
 
 _MAX_EXPANSION = 100
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -47,9 +47,10 @@ def unpacked_size(path: Path) -> int:
     """In bytes, if it is within the limit. Only a zip file declares it."""
     if path.suffix.lower() not in PACKED:
         return path.stat().st_size
-    size, limit = 0, unpacked_limit(path)
+    size, lines, limit = 0, 0, unpacked_limit(path)
     with opened(path) as file:
         while block := file.read(1 << 20):
             size += len(block)
             check_bytes("Unpacked, it", size, limit)
+            check_shape("The table", (lines := lines + block.count(b"\n"),), 1)
     return size

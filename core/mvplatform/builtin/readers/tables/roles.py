@@ -57,7 +57,7 @@ def take_labels(
             raise UserError(f"{label_table.file}: It has no column besides the ids.")
         return label_table, label_table.free()
     tables = [*([] if label_table is None else [label_table]), *others]
-    held = {x: columns for x in tables if (columns := _label_columns(x, options, model))}
+    held = {x: columns for x in tables if (columns := label_columns(x, options, model))}
     if not held and options.label_columns and options.labels != NONE and wants_labels(model):
         require_columns("label_columns", options.label_columns, tables)
         raise UserError(f"No table has all of the label columns {some(options.label_columns)}.")
@@ -69,7 +69,7 @@ def take_labels(
     return next(iter(held.items()), None)
 
 
-def _label_columns(table: Table, options: TableOptions, model: Schema | None) -> list[int]:
+def label_columns(table: Table, options: TableOptions, model: Schema | None) -> list[int]:
     """The columns that the settings or the file call labels, if this table has them all."""
     if options.label_columns:
         found = [table.matching(name) for name in options.label_columns]
@@ -185,6 +185,9 @@ def holds_scores(table: Table, labels: Labels | Schema | None) -> bool:
     if not table.has_header or not wanted or names.keys() != set(wanted):
         return False
     columns = [table.values(at) for at in names.values()]
-    return kind == "numbers" or all(
-        x is not None and not (np.abs(x - 0.5) > 0.5).any() for x in columns
-    )
+    if any(column is None for column in columns):
+        return False
+    scores = np.array(columns, float)
+    if all(map(str.isdigit, names)):  # Numbered features have such names too.
+        return kind == "classes" and np.allclose(scores.sum(0), 1, atol=0.01)
+    return kind == "numbers" or not (np.abs(scores - 0.5) > 0.5).any()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from mvplatform import UserError
 from mvplatform.builtin.readers.options import NONE, TableOptions
 from mvplatform.builtin.readers.parsing import parsing
 from mvplatform.builtin.readers.tables.cells import Spelling, decimal_mark, spelt, tidied
@@ -15,6 +16,7 @@ from mvplatform.builtin.readers.tables.table import Table
 from mvplatform.data import check_shape
 
 _CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]+)(\d+)["'][^<>]*(?<!/)>""")
+_MOST_EMPTY_CELLS = 5_000_000
 _CELL_BYTES = 128
 """What a cell costs in calamine's rectangle and then in Python, even if it is empty."""
 
@@ -57,13 +59,20 @@ def _check_size(path: Path) -> None:
     """calamine fills the rectangle up to the furthest cell, however few cells there are."""
     with zipfile.ZipFile(path) as archive:
         for member in checked_members(archive, path):
-            rows, columns, rest = 0, 0, b""
+            rows, columns, count, rest = 0, 0, 0, b""
             with archive.open(member) as file:
                 while block := file.read(1 << 22):
                     cells, rest = _CELL.findall(rest + block), block[-1024:]
+                    count += len(cells)
                     rows = max([rows, *map(int, {row for _, row in cells})])
                     columns = max([columns, *map(_column, {letters for letters, _ in cells})])
-            check_shape(f"The sheet {Path(member.filename).stem}", (rows, columns), _CELL_BYTES)
+            sheet = f"The sheet {Path(member.filename).stem}"
+            check_shape(sheet, (rows, columns), _CELL_BYTES)
+            if rows * columns > _MOST_EMPTY_CELLS + 100 * count:
+                raise UserError(
+                    f"{sheet} spans {rows:,} rows and {columns:,} columns with only {count:,} "
+                    "cells, which is above the limit of empty cells. Delete its stray cells."
+                )
 
 
 def _column(letters: bytes) -> int:
