@@ -72,6 +72,7 @@ nav:
       - Clustering: benchmarks/clustering.md
       - Multi-label comparators: benchmarks/comparators-multilabel.md
       - Audit: benchmarks/audit.md
+      - Published data sets: benchmarks/users.md
       - Reading data: benchmarks/reading.md
       - The platform: benchmarks/speed.md
   - Commands: reference/commands.md
