@@ -9,7 +9,7 @@ running:
 estimators:
   title: scikit-learn estimators
   about: Use any model with `fit` and `predict`, in scikit-learn's pipelines and searches.
-  modules: [estimators]
+  modules: [estimators.supervised, estimators]
 
 data:
   title: Data in memory
