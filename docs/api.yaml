@@ -9,7 +9,7 @@ running:
 estimators:
   title: scikit-learn estimators
   about: Use any model with `fit` and `predict`, in scikit-learn's pipelines and searches.
-  modules: [estimators.supervised, estimators]
+  modules: [estimators]
 
 data:
   title: Data in memory
@@ -61,7 +61,7 @@ commands:
 records:
   title: Results and MLflow
   about: Read finished runs from their folders or from MLflow, and write files beside them.
-  modules: [records.stored, records.results, records, tracking]
+  modules: [analysis, records.stored, records.results, records, tracking]
 
 testing:
   title: Testing a plugin

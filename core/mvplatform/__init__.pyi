@@ -1,3 +1,5 @@
+from .analysis import read_runs as read_runs
+from .analysis import results as results
 from .cli.options import device_option as device_option
 from .cli.options import force_option as force_option
 from .cli.options import offline_option as offline_option

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 from typing import Any
 
 from rich import box
@@ -128,8 +129,9 @@ def _remarks(summary: dict[str, Any], task: Task) -> Iterator[str]:
 
 
 def _study_table(runs: list[Run]) -> Table:
-    measured = (name for run in runs if run.result for name in run.result.metrics)
-    names = list(dict.fromkeys(measured))[:4]
+    # The first metrics of each task, where a study has several.
+    measured = zip_longest(*(run.result.metrics for run in runs if run.result))
+    names = list(dict.fromkeys(name for names in measured for name in names if name))[:4]
     table = _table(["cell", *names, "test rows", ""])
     for run in runs[:_MAX_CELLS_SHOWN]:
         metrics = run.result.metrics if run.result else {}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mvplatform.components.metric import Metric
 from mvplatform.components.task import Task
 from mvplatform.data.dataset import Dataset, Labels
 from mvplatform.errors import UserError
@@ -75,7 +77,34 @@ def rescored(plan: Plan, record: dict[str, Any], folder: Path) -> dict[str, Any]
     fresh = measured(plan, test, validation, baseline)
     if not validation:
         fresh["validation"] = {k: v for k, v in record["validation"].items() if k in plan.metrics}
+    for name, metric in plan.metrics.items():
+        if why := undetermined(plan.task, metric, test):
+            wanted = fresh["measured_by"][name]
+            if (
+                name not in record["metrics"]
+                or record.get("measured_by", {}).get(name, wanted) != wanted
+            ):
+                raise UserError(f"Cannot compute {name} for {folder}: {why}")
+            fresh["metrics"][name] = record["metrics"][name]
     return record | fresh
+
+
+def undetermined(task: Task, metric: Metric, rows: Scored) -> str:
+    """Why saved predictions cannot give this metric, as where they hold only each row's cluster."""
+    names = list(map(str, range(rows.scores.shape[1])))
+    softer = rows.scores / 2 + np.random.default_rng(0).uniform(0, 0.1, rows.scores.shape)
+    same_file = map(
+        np.array_equal, *(task.columns(names, x).values() for x in (rows.scores, softer))
+    )
+    if not all(same_file):
+        return ""
+    first, second = (task.measure({"": metric}, x, rows.labels) for x in (rows.scores, softer))
+    if np.allclose([*first.values()], [*second.values()], equal_nan=True):
+        return ""
+    return (
+        "It needs the model's scores, and predictions.csv holds only its decisions. Add it to the "
+        "recipe's `metrics`, and train again under another --out."
+    )
 
 
 def saved_intervals(plan: Plan, seed: int, folder: Path) -> dict[str, list[float]]:
@@ -106,6 +135,8 @@ def _read(plan: Plan, path: Path, rows: Scored | None) -> Scored:
 def _scores(plan: Plan, path: Path) -> tuple[list[str], np.ndarray]:
     task, names = plan.task, plan.names
     with reading(path):
+        # With `clusters: auto`, each seed's model has counted its own.
+        names = names or json.loads((path.parent / "model/model.json").read_bytes())["names"]
         ids, columns = read_scores(path)
         spelt = {x: columns[as_text(x)] for x in task.columns(names, np.zeros((0, len(names))))}
         return ids, task.scores(names, spelt).astype(task.score_type)

@@ -19,6 +19,7 @@ from mvplatform.evaluation.plan import Plan
 from mvplatform.evaluation.protocol import Fold, Rows, fingerprint
 from mvplatform.evaluation.scoring import Scored, baseline_of, measured, pooled
 from mvplatform.records import csv_text
+from mvplatform.records.identity import metric_identities
 from mvplatform.records.trained import TrainedModel
 from mvplatform.registry import is_first_party
 from mvplatform.training.devices import warm_up
@@ -81,6 +82,7 @@ def run_trial(
             log(step, values)
 
     warm_up(device)
+    metric_identities(plan)  # The first call parses their code, which is no part of the time.
     started, fit_seconds, protocol = clock.now(), 0.0, plan.protocol(seed)
     folds: list[Fold] = []
     sizes, chosen, validations, tests, baselines = [], [], [], [], []

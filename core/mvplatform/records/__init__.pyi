@@ -9,6 +9,7 @@ from .identity import flatten as flatten
 from .identity import identity_of as identity_of
 from .outputs import Writer as Writer
 from .outputs import is_report as is_report
+from .results import COSTS as COSTS
 from .results import DataRecord as DataRecord
 from .results import RunRecord as RunRecord
 from .results import Spread as Spread

@@ -13,6 +13,8 @@ import pydantic
 from mvplatform.errors import UserError
 
 FORMAT = 1
+COSTS = ("seconds", "cpu_seconds", "parameters")
+"""What can be compared beside the metrics. Lower is better."""
 
 
 class _Record(pydantic.BaseModel):
@@ -89,6 +91,13 @@ class RunRecord(_Record):
     parameters: int
     device: str
     precision: str = "float32"
+
+    def scores(self, validation: bool = False) -> dict[str, list[float]]:
+        """The value at each seed, of each metric and cost that all of the seeds have."""
+        times = {"seconds": self.seconds["total"], "cpu_seconds": self.seconds.get("cpu")}
+        spreads = (self.validation if validation else self.metrics) | times
+        whole = {k: x.values for k, x in spreads.items() if x and len(x.values) == len(self.seeds)}
+        return whole | {"parameters": [self.parameters] * len(self.seeds)}
 
     @pydantic.field_validator("format")
     @classmethod
