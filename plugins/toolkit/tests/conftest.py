@@ -21,7 +21,9 @@ def result(folder, _real_summary):
         summary, seeds = json.loads(_real_summary), seeds or list(range(len(ap)))
         summary["data"] |= {"name": data, "fingerprint": changes.pop("fingerprint", data)}
         summary["settings"] |= {"model": model, **dict(settings)}
-        summary["seconds"]["total"]["values"] = [2.0] * len(ap)
+        seconds = changes.pop("seconds", 2.0)
+        summary["seconds"]["total"]["values"] = [seconds] * len(ap)
+        summary["seconds"]["cpu"]["values"] = [3 * seconds] * len(ap)
         summary |= {"model": model, "seeds": seeds, "masks": [f"mask{seed}" for seed in seeds]}
         summary |= {"metrics": {"ap": Spread.of(ap).model_dump()}, "identity": path, **changes}
         Path(path).mkdir(parents=True)

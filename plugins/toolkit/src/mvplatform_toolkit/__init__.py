@@ -5,10 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+import lazy_loader
+
 from mvplatform import hookimpl
 
 if TYPE_CHECKING:
     import click
+
+    from mvplatform_toolkit.api import plot as plot
+    from mvplatform_toolkit.api import table as table
+
+# With its `__dir__` too, the search for hooks would import these at every command.
+__getattr__ = lazy_loader.attach(__name__, submod_attrs={"api": ["plot", "table"]})[0]
 
 
 @hookimpl

@@ -11,32 +11,92 @@ from mvplatform import UserError, device_option, force_option, recipe_options
 
 _FORMAT_OF_SUFFIX = {".md": "markdown", ".csv": "csv", ".tex": "latex"}
 _PICTURES = ("png", "pdf")
-_metrics_option = click.option(
-    "--metric",
-    "metrics",
-    multiple=True,
-    metavar="NAME",
-    help="A metric, `seconds` or `parameters`; may be repeated. The first ranks the methods.",
-)
-_validation_option = click.option(
-    "--validation", is_flag=True, help="Use the scores of the validation rows, not the test rows."
-)
+_FIGURES = ("scores", "time", "ranks", "curves", "diagnostics", "embedding")
+
+
+def _pairs(context: click.Context, option: click.Parameter, given: Iterable[str]) -> dict[str, str]:
+    if any("=" not in pair for pair in given):
+        raise click.BadParameter("It takes OLD=NEW, as in dmhnf=Ours.")
+    return {old: new for old, _, new in (pair.rpartition("=") for pair in given)}
+
+
+def _inches(context: click.Context, option: click.Parameter, given: str | None) -> Any:
+    try:
+        return given and tuple(map(float, given.replace(",", "x").split("x")))
+    except ValueError:
+        raise click.BadParameter("It takes inches, as in 3.3 or 3.3x2.4.") from None
+
+
+def _comparison_options(command: Any) -> Any:
+    """Those that choose and name what `compare` and `plot` show."""
+    options = [
+        click.option(
+            "--metric",
+            "metrics",
+            multiple=True,
+            metavar="NAME",
+            help="A metric, or seconds, cpu_seconds or parameters; may be repeated. The first "
+            "ranks the methods. One that the runs lack is computed from their saved predictions.",
+        ),
+        click.option(
+            "--validation",
+            is_flag=True,
+            help="Use the scores of the validation rows, not the test rows.",
+        ),
+        click.option(
+            "--order",
+            multiple=True,
+            metavar="A,B,...",
+            help="Methods and data sets to show first. `rank` sorts the methods from the best.",
+        ),
+        click.option(
+            "--rename",
+            multiple=True,
+            callback=_pairs,
+            metavar="OLD=NEW",
+            help="Show a method, data set, metric or axis under another name; may be repeated.",
+        ),
+        click.option(
+            "--time",
+            type=click.Choice(["wall", "cpu"]),
+            default="wall",
+            show_default=True,
+            help="The time to show. CPU time changes less when the machine is busy.",
+        ),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
 
 
 @click.command()
 @click.argument("folders", nargs=-1, type=Path)
 @click.option("--experiment", "experiments", multiple=True, help="Read this MLflow experiment.")
-@_metrics_option
-@_validation_option
+@click.option(
+    "--paper", is_flag=True, help="One table: data sets and metrics in rows, methods in columns."
+)
+@click.option(
+    "--pivot", is_flag=True, help="A table for each metric: conditions in rows, methods in columns."
+)
+@_comparison_options
 @click.option("--against", metavar="METHOD", help="Test against this method, not the best.")
-@click.option("--pivot", is_flag=True, help="A row a condition and a column a method.")
 @click.option(
     "--format",
-    "form",
     type=click.Choice(["terminal", *_FORMAT_OF_SUFFIX.values()]),
     help="By default, what the suffix of --out says, or terminal.",
 )
-@click.option("--digits", type=click.IntRange(0, 12), default=3, show_default=True)
+@click.option(
+    "--digits",
+    type=click.IntRange(0, 12),
+    default=3,
+    show_default=True,
+    help="The decimal places of a score.",
+)
+@click.option(
+    "--deviation/--no-deviation", default=True, help="Whether a mean has its standard deviation."
+)
+@click.option("--caption", metavar="TEXT", help="The table's caption, as plain text.")
+@click.option("--label", metavar="KEY", help="The table's label in LaTeX, such as tab:main.")
 @click.option("--out", type=Path, metavar="FILE", help="Write the tables here.")
 @click.option("--plot", type=Path, metavar="DIR", help="Also draw the scores, into this folder.")
 @force_option
@@ -45,13 +105,13 @@ def compare(
     experiments: tuple[str, ...],
     metrics: tuple[str, ...],
     validation: bool,
-    against: str | None,
-    pivot: bool,
-    form: str | None,
-    digits: int,
+    order: tuple[str, ...],
+    rename: dict[str, str],
+    format: str | None,
     out: Path | None,
     plot: Path | None,
     force: bool,
+    **layout: Any,
 ) -> None:
     """Compare runs: means, ranks, paired tests and time.
 
@@ -59,28 +119,27 @@ def compare(
     data, protocols or masks are never pooled.
     """
     from mvplatform.records import Writer
-    from mvplatform_toolkit.compare.comparison import Comparison
-    from mvplatform_toolkit.compare.formats import rendered
-    from mvplatform_toolkit.compare.results import Results
-    from mvplatform_toolkit.compare.tables import Report
+    from mvplatform_toolkit.api import compared, tabulated, time_metric
 
     sources = folders if folders or experiments else [Path("runs")]
-    comparison = Comparison(Results.read(sources, experiments, validation))
-    report = Report(comparison, metrics, against, digits)
-    form = form or _FORMAT_OF_SUFFIX.get(out.suffix.lower() if out else "", "terminal")
-    text = rendered(report, form, pivot)
+    comparison = compared(sources, experiments, metrics, validation, order, rename)
+    format = format or _FORMAT_OF_SUFFIX.get(out.suffix.lower() if out else "", "terminal")
+    text, notes = tabulated(comparison, metrics, format=format, **layout)
     if out:
         Writer("compare", _results_in(sources), force).write(out, click.unstyle(text).encode())
         click.echo(f"Wrote {out}", err=True)
     else:
         click.echo(text, nl=False)
-    if form == "csv":
-        click.echo("\n".join(report.notes()), err=True)
+    for note in notes:
+        click.echo(note, err=True)
     if plot:
         from mvplatform_toolkit.figures import output
+        from mvplatform_toolkit.figures.style import Look
 
-        for path in output.save(output.of_scores(comparison, metrics), plot, _PICTURES, force):
-            click.echo(f"Wrote {path}", err=True)
+        with Look().applied():
+            figures = output.of_scores(comparison, metrics, time_metric(comparison, layout["time"]))
+            for path in output.save(figures, plot, _PICTURES, force):
+                click.echo(f"Wrote {path}", err=True)
 
 
 def _results_in(sources: Iterable[Path]) -> list[Path]:
@@ -92,9 +151,31 @@ def _results_in(sources: Iterable[Path]) -> list[Path]:
 
 
 @click.command()
-@click.argument("folder", type=Path)
-@_metrics_option
-@_validation_option
+@click.argument("folders", nargs=-1, required=True, type=Path)
+@click.option(
+    "--figure",
+    "figures",
+    multiple=True,
+    type=click.Choice(_FIGURES),
+    help="Draw only this kind; may be repeated. By default, all that suit the runs.",
+)
+@_comparison_options
+@click.option(
+    "--size", callback=_inches, metavar="W[xH]", help="The figure's width and height, in inches."
+)
+@click.option("--font", metavar="NAME", help="An installed font, such as serif or STIXGeneral.")
+@click.option("--font-size", type=click.FloatRange(2, 72), help="In points.  [default: 8]")
+@click.option("--title", metavar="TEXT", help="Replaces the title; an empty text removes it.")
+@click.option("--xlabel", metavar="TEXT", help="Replaces the horizontal axis's label.")
+@click.option("--ylabel", metavar="TEXT", help="Replaces the vertical axis's label.")
+@click.option(
+    "--legend",
+    type=click.Choice(["below", "right", "inside", "none"]),
+    default="below",
+    show_default=True,
+    help="Where the legend goes.",
+)
+@click.option("--style", metavar="FILE|NAME", help="A matplotlib style file, or a style's name.")
 @click.option(
     "--format",
     "formats",
@@ -104,40 +185,50 @@ def _results_in(sources: Iterable[Path]) -> list[Path]:
     show_default=True,
     help="May be repeated.",
 )
-@click.option("--out", type=Path, metavar="DIR", help="[default: FOLDER/figures]")
+@click.option(
+    "--out", type=Path, metavar="DIR", help="[default: FOLDER/figures, or figures for several]"
+)
 @click.option("--track/--no-track", default=True, help="Also log the figures to MLflow.")
 @force_option
 def plot(
-    folder: Path,
+    folders: tuple[Path, ...],
+    figures: tuple[str, ...],
     metrics: tuple[str, ...],
     validation: bool,
+    order: tuple[str, ...],
+    rename: dict[str, str],
+    time: str,
     formats: tuple[str, ...],
     out: Path | None,
     track: bool,
     force: bool,
+    **look: Any,
 ) -> None:
     """Draw the figures that suit a run or a study.
 
-    Lines along rates, maps of two settings, bars, training curves, clusters and diagnostics.
+    They show scores along rates and settings, score against time, a critical-difference diagram,
+    training curves, a model's diagnostics and its embedding of the rows.
     """
     from mvplatform.tracking import log_files
-    from mvplatform_toolkit.compare.comparison import Comparison
-    from mvplatform_toolkit.compare.results import Results
+    from mvplatform_toolkit.api import compared, time_metric
     from mvplatform_toolkit.figures import output
+    from mvplatform_toolkit.figures.style import Look
 
-    comparison = Comparison(Results.read([folder], (), validation))
+    comparison = compared(folders, (), metrics, validation, order, rename)
     for note in comparison.notes():
         click.echo(note, err=True)
-    out = out or (folder if folder.is_dir() else folder.parent) / "figures"
-    paths = []
-    for path in output.save(output.of_folder(comparison, metrics), out, formats, force):
-        click.echo(path)
-        paths.append(path)
+    home = folders[0] if folders[0].is_dir() else folders[0].parent
+    out, paths = out or (Path() if folders[1:] else home) / "figures", []
+    with Look(**look).applied():
+        drawn = output.drawn(comparison, metrics, figures, time_metric(comparison, time))
+        for path in output.save(drawn, out, formats, force):
+            click.echo(path)
+            paths.append(path)
     if not paths:
-        raise UserError(f"{folder} has nothing to draw: no second score, curve or diagnostic.")
+        raise UserError(f"{home} has nothing to draw: no second score, curve or diagnostic.")
     if track:
-        folders = [run.stored.folder for run in comparison.runs if run.stored.folder]
-        click.echo(log_files(paths, folders, "figures"), err=True)
+        held = [run.stored.folder for run in comparison.runs if run.stored.folder]
+        click.echo(log_files(paths, held, "figures"), err=True)
 
 
 @click.command()

@@ -2,16 +2,28 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from mvplatform import UserError, choices
-from mvplatform_toolkit.compare.names import condition_names, grouped, method_axes, method_names
-from mvplatform_toolkit.compare.results import Draw, Results, Run
+from mvplatform.records import COSTS, StoredRun
+from mvplatform_toolkit.compare.names import (
+    condition_names,
+    grouped,
+    method_axes,
+    method_names,
+    metric_title,
+    replaced,
+    short,
+    words,
+)
+from mvplatform_toolkit.compare.results import Draw, Run
+from mvplatform_toolkit.compare.statistics import ranks
 
-COSTS = ("seconds", "parameters")
 _MAX_NAMED = 5
 
 
@@ -23,6 +35,10 @@ class Condition:
     runs: list[Run]
     draws: list[Draw]
     """The seeds that all of its runs have."""
+
+    @property
+    def data(self) -> str:
+        return self.name.partition(", ")[0]
 
     def scores(self, metric: str) -> np.ndarray:
         """(runs, seeds), NaN for a run without this metric."""
@@ -40,9 +56,13 @@ class Condition:
 class Comparison:
     """All runs, with a name for each method and condition."""
 
-    def __init__(self, results: Results) -> None:
-        self.runs, self.unfinished = results.runs, results.unfinished
-        self.validation = results.validation
+    def __init__(
+        self, stored: Sequence[StoredRun], validation: bool, rename: Mapping[str, str]
+    ) -> None:
+        """`rename` has new names for methods, data sets, metrics and the axes of figures."""
+        self.validation, self.rename = validation, rename
+        self.runs = [Run.of(run, run.record, validation) for run in stored if run.record]
+        self.unfinished = [run.name for run in stored if not run.record]
         if not self.runs:
             raise UserError(" ".join(["There is no finished run.", *self._left_out()]))
         groups = [
@@ -51,11 +71,44 @@ class Comparison:
             for paired in _paired(runs)
         ]
         self.method_axes = method_axes(groups)
-        self.methods = method_names(groups, self.method_axes)
+        methods = method_names(groups, self.method_axes)
+        conditions = condition_names(groups, self.method_axes)
+        self._check_renaming({*methods.values()}, {*conditions})
+        self.methods = {run: self.shown(name) for run, name in methods.items()}
+        self.names = list(dict.fromkeys(self.methods.values()))
+        """The methods, in the order in which they are shown."""
         self.conditions = [
-            Condition(name, runs, _shared(runs))
-            for name, runs in zip(condition_names(groups, self.method_axes), groups, strict=True)
+            Condition(self.shown(name), runs, _shared(runs))
+            for name, runs in zip(conditions, groups, strict=True)
         ]
+
+    def _check_renaming(self, methods: set[str], conditions: set[str]) -> None:
+        if not self.rename:
+            return
+        axes = {key for run in self.runs for key in [*run.cell, *run.settings]}
+        axes |= {words(short(key)) for key in axes}
+        parts = {part for name in methods | conditions for part in name.split(", ")}
+        valid = {*methods, *parts, *self.metrics, *COSTS}
+        for name in self.rename.keys() - valid - conditions - axes:
+            raise UserError(f"There is no {name!r} to rename. {choices(name, valid)}")
+        for names in (methods, conditions):
+            for name, same in grouped(sorted(names), self.shown).items():
+                if len(same) > 1:
+                    raise UserError(f"{' and '.join(same)} cannot both be called {name!r}.")
+
+    def shown(self, name: str) -> str:
+        return replaced(name, self.rename)
+
+    def title(self, metric: str) -> str:
+        return self.rename.get(metric, metric_title(metric))
+
+    def label(self, metric: str) -> str:
+        """A metric on the axis of a figure."""
+        return "validation " * self.validation + self.title(metric)
+
+    def stem(self, metric: str) -> str:
+        """A metric in the name of a file."""
+        return "validation-" * self.validation + metric
 
     @cached_property
     def metrics(self) -> list[str]:
@@ -64,9 +117,43 @@ class Comparison:
         return [name for name in names if name not in COSTS]
 
     def checked(self, metric: str) -> str:
-        if metric not in (valid := [*self.metrics, *COSTS]):
+        if not any(metric in run.scores for run in self.runs):
+            valid = {name for run in self.runs for name in run.scores}
             raise UserError(f"No run has the metric {metric!r}. {choices(metric, valid)}")
         return metric
+
+    def with_metric(self, metric: str) -> list[Condition]:
+        return [c for c in self.conditions if any(metric in run.scores for run in c.runs)]
+
+    def means(self, metric: str) -> tuple[list[str], np.ndarray]:
+        """The methods that have this metric wherever any has, and their gains in each condition."""
+        found = []
+        for condition in self.with_metric(metric):
+            pairs = zip(condition.runs, condition.gains(metric).mean(1).tolist(), strict=True)
+            found.append({self.methods[run]: mean for run, mean in pairs if math.isfinite(mean)})
+        names = [name for name in self.names if all(name in means for means in found)]
+        gains = [[means[name] for means in found] for name in names]
+        return names, np.array(gains).reshape(len(names), len(found))
+
+    def arrange(self, order: Sequence[str], metric: str) -> None:
+        """Put these methods and data sets first. `rank` sorts the methods by this metric."""
+        valid, first = {*self.names, *(c.data for c in self.conditions)}, []
+        for given in order:
+            for name in [given] if self.shown(given) in valid else map(str.strip, given.split(",")):
+                if self.shown(name) in valid:
+                    first.append(self.shown(name))
+                elif name == "rank":
+                    names, gains = self.means(metric)
+                    first += [names[at] for at in ranks(gains).mean(1).argsort(kind="stable")]
+                else:
+                    listed = choices(name, [*valid, "rank"])
+                    raise UserError(f"No method or data set is called {name!r}. {listed}")
+        places = {name: at for at, name in enumerate(dict.fromkeys([*first, *self.names]))}
+        self.names.sort(key=places.__getitem__)
+        self.conditions.sort(key=lambda c: first.index(c.data) if c.data in first else len(first))
+        for condition in self.conditions:
+            condition.runs.sort(key=lambda run: places[self.methods[run]])
+        self.runs = [run for condition in self.conditions for run in condition.runs]
 
     def notes(self) -> list[str]:
         """What a reader must know of the runs that are shown, and of those that are not."""

@@ -1,85 +1,57 @@
-"""Tables as text for a terminal, as Markdown and as LaTeX. Names from data are escaped."""
+"""Tables as text for a terminal, and as Markdown. Names from data are escaped."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import click
 from rich.cells import cell_len
 
-from mvplatform_toolkit.compare.tables import Best, Report, Table
+from mvplatform_toolkit.compare.tables import Cell, Score, Table
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|$~&]|(?<![^\W_])_|_(?![^\W_])")
-_LATEX = str.maketrans(
-    {mark: rf"\{mark}" for mark in "&%$#_{}"}
-    | {mark: f"{{{mark}}}" for mark in "[]*"}  # A row may not start with one.
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "±": r"$\pm$",
-        "†": r"\dag{}",
-        "‡": r"\ddag{}",
-    }
-)
 
 
-def rendered(report: Report, form: str, pivot: bool) -> str:
-    if form == "csv":
-        return report.csv().decode()
-    write = {"terminal": _terminal, "markdown": _markdown, "latex": _latex}[form]
-    tables = report.by_metric() if pivot else report.by_condition()
-    return "".join(f"{line}\n" for line in write(tables, report.notes(pivot)))
-
-
-def _terminal(tables: Iterable[Table], notes: list[str]) -> Iterator[str]:
+def terminal(tables: Iterable[Table], notes: list[str]) -> Iterator[str]:
     # Rich's own tables take seconds for each thousand rows.
     for table in tables:
-        cells = [table.header, *table.rows]
-        texts = [[_line(c) + (" *" if isinstance(c, Best) else "  ") for c in row] for row in cells]
-        widths = [max(map(cell_len, column)) for column in zip(*texts, strict=True)]
-        lines = ["  ".join(map(_padded, row, widths, range(len(row)))).rstrip() for row in texts]
-        yield click.style(_line(table.title), bold=True)
-        yield from (lines[0], "─" * (sum(widths) + 2 * len(widths) - 4), *lines[1:], "")
-    yield from map(_line, ["Mean ± deviation over the seeds; * marks the best.", *notes])
+        columns = enumerate(zip(table.header, *table.rows, strict=True))
+        aligned = [_aligned(column, is_name=at < table.stubs) for at, column in columns]
+        header, *lines = ("  ".join(row) for row in zip(*aligned, strict=True))
+        yield click.style(one_line(table.title), bold=True)
+        yield from (header.rstrip(), "─" * cell_len(header), *map(str.rstrip, lines), "")
+    yield from map(one_line, notes)
 
 
-def _padded(text: str, width: int, column: int) -> str:
-    gap = " " * (width - cell_len(text))
-    return (
-        text + gap if column == 0 else gap + (click.style(text, bold=True) if "*" in text else text)
-    )
+def _aligned(column: Sequence[Cell], is_name: bool) -> Iterator[str]:
+    """Figures line up on the right, and their signs follow them."""
+    texts = [x.figure if isinstance(x, Score) else one_line(x) for x in column]
+    signs = [
+        ("", " *", " +")[x.place] + f" {x.marks}".rstrip() if isinstance(x, Score) else ""
+        for x in column
+    ]
+    width, room = max(map(cell_len, texts)), max(map(len, signs))
+    for text, sign in zip(texts, signs, strict=True):
+        gap, shown = (
+            " " * (width - cell_len(text)),
+            click.style(text, bold=True) if "*" in sign else text,
+        )
+        yield (shown + gap if is_name else gap + shown) + sign.ljust(room)
 
 
-def _markdown(tables: Iterable[Table], notes: list[str]) -> Iterator[str]:
-    def escaped(text: str) -> str:
-        safe = _MARKDOWN.sub(r"\\\g<0>", _line(text))
-        return f"**{safe}**" if isinstance(text, Best) else safe
+def markdown(tables: Iterable[Table], notes: list[str]) -> Iterator[str]:
+    def escaped(cell: Cell) -> str:
+        if isinstance(cell, Score):
+            figure = ("{}", "**{}**", "<ins>{}</ins>")[cell.place].format(cell.figure)
+            return f"{figure} {cell.marks}".rstrip()
+        return _MARKDOWN.sub(r"\\\g<0>", one_line(cell))
 
     for table in tables:
         header, *rows = (f"| {' | '.join(map(escaped, r))} |" for r in [table.header, *table.rows])
-        rule = "|---" + "|---:" * (len(table.header) - 1) + "|"
+        rule = "|---" * table.stubs + "|---:" * (len(table.header) - table.stubs) + "|"
         yield from (f"### {escaped(table.title)}", "", header, rule, *rows, "")
     yield from (f"- {escaped(note)}" for note in notes)
 
 
-def _latex(tables: Iterable[Table], notes: list[str]) -> Iterator[str]:
-    def escaped(text: str) -> str:
-        safe = _line(text).translate(_LATEX)
-        return rf"\textbf{{{safe}}}" if isinstance(text, Best) else safe
-
-    yield r"% Needs \usepackage{booktabs}."
-    for table in tables:
-        header, *rows = (" & ".join(map(escaped, r)) + r" \\" for r in [table.header, *table.rows])
-        caption = escaped(" ".join([f"{table.title}.", *notes]))
-        yield from (r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}")
-        yield rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}"
-        yield from (r"\toprule", header, r"\midrule", *rows, r"\bottomrule")
-        yield from (r"\end{tabular}", r"\end{table}", "")
-
-
-def _line(text: str) -> str:
+def one_line(text: str) -> str:
     return _CONTROL.sub(" ", text)

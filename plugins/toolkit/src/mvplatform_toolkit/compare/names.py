@@ -1,7 +1,7 @@
 """The shortest names that tell methods apart, and the conditions that they ran under."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +12,17 @@ K = TypeVar("K", bound=Hashable)
 _OF_THE_METHOD = ("model", "transforms", "transductive")
 OF_THE_CONDITION = ("corruptors", "split", "select_views", "folds", "clusters", "task")
 _MAX_SETTINGS_IN_A_NAME = 4
+_TITLES = {
+    "map": "mAP",
+    "macro_auc": "macro AUC",
+    "macro_f1": "macro F1",
+    "balanced_acc": "balanced ACC",
+    "auroc": "AUROC",
+    "log_loss": "log loss",
+    "rmse": "RMSE",
+    "c_index": "C-index",
+    "cpu_seconds": "CPU seconds",
+}
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
@@ -30,8 +41,16 @@ def short(key: str) -> str:
 
 def metric_title(name: str) -> str:
     """As papers spell it: `one_minus_hl` becomes `1-HL`."""
+    if name in _TITLES:
+        return _TITLES[name]
     bare = name.removeprefix("one_minus_")
     return "1-" * (bare != name) + (bare.upper() if len(bare) <= 3 else bare)
+
+
+def replaced(name: str, by: Mapping[str, str], other: Callable[[str], str] = str) -> str:
+    """A name replaced as a whole, or else each of its parts, as in `dmhnf, k=5`."""
+    parts = [name] if name in by else name.split(", ")
+    return ", ".join(by[part] if part in by else other(part) for part in parts)
 
 
 def words(name: str) -> str:
@@ -80,7 +99,11 @@ def condition_names(
 def _method(run: Run, axes: Collection[str], without: Collection[str]) -> str:
     cell = {key: value for key, value in run.cell.items() if key in axes and key not in without}
     # Recipes are called MODEL_DATA, and a method keeps its name from one data set to the next.
-    titles = [v.replace(f"_{run.data}", "") for k, v in cell.items() if _is_a_name(k, v)]
+    titles = [
+        value.replace(f"_{run.data}", "").removesuffix(".yaml")
+        for key, value in cell.items()
+        if _is_a_name(key, value)
+    ]
     settings = [_setting(k, v) for k, v in cell.items() if not _is_a_name(k, v)]
     return _joined(*(titles or [run.model]), *settings)
 
@@ -88,9 +111,8 @@ def _method(run: Run, axes: Collection[str], without: Collection[str]) -> str:
 def _condition(runs: Sequence[Run], without: Collection[str]) -> str:
     run = runs[0]
     unnamed = {*without, *run.settings, *_varying([run.cell for run in runs]), "extends"}
-    variants = [
-        value for key, value in run.cell.items() if key not in unnamed and _is_a_name(key, value)
-    ]
+    variants = {k: v for k, v in run.cell.items() if k not in unnamed and _is_a_name(k, v)}
+    data = variants.pop("data", run.data)
     rates = [
         f"{words(key.split('.')[1])} {rate:g}"
         for key, rate in run.settings.items()
@@ -98,7 +120,7 @@ def _condition(runs: Sequence[Run], without: Collection[str]) -> str:
         if not (run.settings.get("folds") and key.startswith("corruptors.missing_"))
     ]
     folds = "masks of a fold file" if run.settings.get("folds") else ""
-    return _joined(run.data, *variants, folds, *rates)
+    return _joined(data, *variants.values(), folds, *rates)
 
 
 def _is_a_name(key: str, value: Any) -> bool:

@@ -1,16 +1,18 @@
-"""Finished runs, read from result folders or from an MLflow experiment."""
+"""A finished run, as a comparison sees it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
-from mvplatform.records import RunRecord, Spread, StoredRun, stored_runs
+from mvplatform.records import COSTS, RunRecord, StoredRun
 
 Draw = tuple[int, str]
 """A seed, and the fingerprint of the split, masks and noise that it met."""
+_AS_RECORDED = (
+    *("name", "model", "protocol", "identity", "cell", "settings", "latex"),
+    *("transductive", "collapsed", "device"),
+)
 
 
 @dataclass(eq=False)
@@ -27,9 +29,10 @@ class Run:
     cell: dict[str, Any]
     """Its value on each axis of its study."""
     settings: dict[str, Any]
+    latex: dict[str, str]
     draws: list[Draw]
     scores: dict[str, dict[Draw, float]]
-    """Each metric, and `seconds` and `parameters`."""
+    """Each metric, and each cost."""
     floor: dict[str, dict[Draw, float]]
     """What the label frequencies alone score."""
     lower_is_better: set[str]
@@ -42,30 +45,18 @@ class Run:
     def of(cls, stored: StoredRun, record: RunRecord, validation: bool) -> Run:
         draws = list(zip(record.seeds, record.masks, strict=True))
 
-        def by_draw(spreads: dict[str, Spread]) -> dict[str, dict[Draw, float]]:
-            whole = {name: x.values for name, x in spreads.items() if len(x.values) == len(draws)}
-            return {name: dict(zip(draws, values, strict=True)) for name, values in whole.items()}
+        def by_draw(scores: dict[str, list[float]]) -> dict[str, dict[Draw, float]]:
+            return {name: dict(zip(draws, x, strict=False)) for name, x in scores.items()}
 
-        costs = {
-            "seconds": record.seconds["total"],
-            "parameters": Spread.of([record.parameters] * len(draws)),
-        }
         return cls(
-            **{
-                key: getattr(record, key)
-                for key in ("name", "model", "protocol", "identity", "cell")
-            },
-            **{
-                key: getattr(record, key)
-                for key in ("settings", "transductive", "collapsed", "device")
-            },
+            **{key: getattr(record, key) for key in _AS_RECORDED},
             data=record.data.name,
             views=record.data.views,
             fingerprint=record.data.fingerprint,
             draws=draws,
-            scores=by_draw((record.validation if validation else record.metrics) | costs),
-            floor={} if validation else by_draw(record.prior),
-            lower_is_better={*record.lower_is_better, *costs},
+            scores=by_draw(record.scores(validation)),
+            floor={} if validation else by_draw({k: x.values for k, x in record.prior.items()}),
+            lower_is_better={*record.lower_is_better, *COSTS},
             stored=stored,
         )
 
@@ -77,28 +68,3 @@ class Run:
     def at(self, axis: str) -> Any:
         """Its value on an axis of a grid, or of that setting."""
         return self.cell.get(axis, self.settings.get(axis))
-
-
-@dataclass
-class Results:
-    """Gathers runs. With `validation`, their scores are those of the validation rows."""
-
-    validation: bool = False
-    runs: list[Run] = field(default_factory=list)
-    unfinished: list[str] = field(default_factory=list)
-
-    @classmethod
-    def read(cls, folders: Iterable[Path], experiments: Iterable[str], validation: bool) -> Results:
-        # Cells of one study may share a folder, but one cell that was named twice counts once.
-        found = {
-            (run.folder and run.folder.resolve(), repr(run.record and run.record.cell)): run
-            for folder in folders
-            for run in stored_runs(folder)
-        }
-        stored = list(found.values())
-        for experiment in dict.fromkeys(experiments):
-            from mvplatform.tracking import tracked_runs
-
-            stored += tracked_runs(experiment)
-        runs = [Run.of(run, run.record, validation) for run in stored if run.record]
-        return cls(validation, runs, [run.name for run in stored if not run.record])

@@ -1,12 +1,12 @@
 """Ranks and paired tests. Scores are (methods, repeats), higher is better, and NaN is absent."""
 
 import math
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
+LEVEL = 0.05
 _MAX_EXACT = 50
 
 
@@ -20,19 +20,34 @@ class Verdict:
 
 def ranks(means: np.ndarray) -> np.ndarray:
     """From 1 for the best, down the first axis. Equals share the mean of their ranks."""
-    return np.asarray(stats.rankdata(-means, axis=0, nan_policy="omit"))
+    omit = "omit" if np.isnan(means).any() else "propagate"  # Omitting is several times slower.
+    return np.asarray(stats.rankdata(-means, axis=0, nan_policy=omit))
 
 
-def over_seeds(scores: np.ndarray, reference: int | None, tested: bool = True) -> Verdict:
-    """Two-sided paired t-tests against the reference, or else against the best."""
-    places, (methods, seeds) = ranks(scores.mean(1)), scores.shape
-    if not tested or seeds < 2 or methods < 2 or np.isnan(places).all():
-        return Verdict(places, np.full(methods, np.nan))
-    against = int(np.nanargmin(places)) if reference is None else reference
+def over_seeds(scores: np.ndarray, reference: int | None) -> np.ndarray:
+    """The p-values of two-sided paired t-tests against the reference, or else against the best."""
+    means, (methods, seeds) = scores.mean(1), scores.shape
+    if seeds < 2 or methods < 2 or np.isnan(means).all():
+        return np.full(methods, np.nan)
+    against = int(np.nanargmax(means)) if reference is None else reference
     gaps = scores - scores[against]
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        p = stats.ttest_1samp(gaps, 0, axis=1).pvalue
-    return Verdict(places, _corrected(p, gaps, against, picked=reference is None))
+    # A large table has thousands of these, and `stats.ttest_rel` takes a millisecond for each.
+    with np.errstate(divide="ignore", invalid="ignore"):
+        t = gaps.mean(1) / gaps.std(1, ddof=1) * math.sqrt(seeds)
+    return _corrected(2 * special.stdtr(seeds - 1, -abs(t)), gaps, against, reference is None)
+
+
+def friedman(means: np.ndarray) -> float:
+    """Friedman's test that all methods rank alike. It needs three methods and two conditions."""
+    if len(means) < 3 or means.shape[1] < 2:
+        return math.nan
+    return 1.0 if (means == means[0]).all() else float(stats.friedmanchisquare(*means).pvalue)
+
+
+def critical_difference(methods: int, conditions: int) -> float:
+    """Two average ranks differ, by Nemenyi's test, if they are further apart (Demsar 2006)."""
+    quantile = stats.studentized_range.ppf(1 - LEVEL, methods, np.inf) / math.sqrt(2)
+    return float(quantile * math.sqrt(methods * (methods + 1) / (6 * conditions)))
 
 
 def over_conditions(means: np.ndarray, reference: int | None) -> Verdict:

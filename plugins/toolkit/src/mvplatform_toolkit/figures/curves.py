@@ -7,21 +7,22 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from mvplatform_toolkit.compare.comparison import Comparison, Condition
-from mvplatform_toolkit.compare.names import metric_title, words
+from mvplatform_toolkit.compare.names import words
 from mvplatform_toolkit.compare.results import Run
-from mvplatform_toolkit.figures.style import COLOURS, MAX_PANELS, Drawn, look, panelled
+from mvplatform_toolkit.figures.panels import MAX_PANELS, Drawn, colour, look, panelled
 
 _MAX_METHODS = 12
 Lines = dict[str, np.ndarray]
 """Each line's (2, points) steps and values."""
 
 
-def of_run(run: Run) -> Drawn:
-    """A panel for each curve, and a line for each seed."""
+def of_run(comparison: Comparison) -> Drawn:
+    """A panel for each curve of its one run, and a line for each seed."""
+    (run,) = comparison.runs
     panels: dict[str, Lines] = defaultdict(dict)
     for seed, _ in run.draws:
         for name, line in run.stored.curves(seed).items():
-            title = f"validation {_selecting(run)}" if name == "validation" else words(name)
+            title = _validation(comparison, run) if name == "validation" else words(name)
             panels[title][f"seed {seed}"] = line
     seeds = [f"seed {seed}" for seed, _ in run.draws]
     yield from panelled("curves", panels, lambda axes, lines: _draw(axes, lines, seeds), (2.8, 2.1))
@@ -36,23 +37,24 @@ def of_study(comparison: Comparison) -> Drawn:
             comparison.methods[r]: c["validation"] for r, c in curves.items() if "validation" in c
         }
 
-    def draw(axes: Axes, panel: Lines) -> None:
-        _draw(axes, panel, list(dict.fromkeys(comparison.methods.values())))
-        axes.set_ylabel(f"validation {_selecting(comparison.runs[0])}")
+    def draw(axes: Axes, panel: tuple[Condition, Lines]) -> None:
+        _draw(axes, panel[1], comparison.names)
+        axes.set_ylabel(_validation(comparison, panel[0].runs[0]))
 
     small = [c for c in comparison.conditions if len(c.runs) <= _MAX_METHODS][:MAX_PANELS]
-    panels = {f"{c.name}, seed {c.draws[0][0]}": found for c in small if (found := lines(c))}
+    panels = {f"{c.name}, seed {c.draws[0][0]}": (c, found) for c in small if (found := lines(c))}
     yield from panelled("curves", panels, draw)
 
 
-def _selecting(run: Run) -> str:
-    return metric_title(next(iter(run.scores)))
+def _validation(comparison: Comparison, run: Run) -> str:
+    metric = run.settings.get("model.train.monitor") or next(iter(run.scores))
+    return f"validation {comparison.title(metric)}"
 
 
 def _draw(axes: Axes, lines: Lines, order: list[str]) -> None:
     for name, (steps, values) in lines.items():
         number = order.index(name)
-        dashes = "-" if number < len(COLOURS) else "--"
+        dashes = "-" if colour(number) not in map(colour, range(number)) else "--"
         axes.plot(steps, values, dashes, gid=name, markevery=[-1], linewidth=1, **look(number))
     axes.set_xlabel("epoch")
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))

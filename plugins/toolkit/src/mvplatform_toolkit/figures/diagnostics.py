@@ -8,14 +8,14 @@ from matplotlib.colors import CenteredNorm, Normalize
 from mvplatform_toolkit.compare.comparison import spread
 from mvplatform_toolkit.compare.names import words
 from mvplatform_toolkit.compare.results import Run
-from mvplatform_toolkit.figures.style import COLOURS, Drawn, panelled
+from mvplatform_toolkit.figures.panels import Drawn, colour, panelled
 
 _MAX_NAMED = 24
 _PER_VIEW = ("view_", "walk_")
 
 
-def of_run(run: Run) -> Drawn:
-    """Scalars and vectors over all seeds; matrices and the embedding of the first seed."""
+def of_run(run: Run, title: str = "") -> Drawn:
+    """Scalars and vectors over all seeds; matrices of the first seed."""
     seeds = [arrays for seed, _ in run.draws if (arrays := run.stored.diagnostics(seed))]
     if not seeds:
         return
@@ -27,15 +27,17 @@ def of_run(run: Run) -> Drawn:
         return np.stack(list(alike), -1).astype(float)
 
     if scalars := {name: over_seeds(name) for name, array in arrays.items() if array.ndim == 0}:
-        yield from _bars("estimates", {words(name): values for name, values in scalars.items()})
+        yield from _bars(
+            "estimates", {words(name): values for name, values in scalars.items()}, title
+        )
     for name, array in arrays.items():
         if array.ndim == 1:
             names = _names(len(array), run.views if name.startswith(_PER_VIEW) else labels)
-            yield from _bars(name, dict(zip(names, over_seeds(name), strict=True)))
+            yield from _bars(name, dict(zip(names, over_seeds(name), strict=True)), title)
         elif array.ndim == 2:
-            yield from _matrix(name, array, run.views if name.startswith(_PER_VIEW) else labels)
-    if "embedding" in first:
-        yield from _clusters(first)
+            yield from _matrix(
+                name, array, run.views if name.startswith(_PER_VIEW) else labels, title
+            )
 
 
 def _names(count: int, candidates: list[str]) -> list[str]:
@@ -43,20 +45,20 @@ def _names(count: int, candidates: list[str]) -> list[str]:
     return candidates if fits else [str(number) for number in range(count)]
 
 
-def _bars(name: str, values: dict[str, np.ndarray]) -> Drawn:
+def _bars(name: str, values: dict[str, np.ndarray], title: str) -> Drawn:
     def draw(axes: Axes, bars: dict[str, np.ndarray]) -> None:
         means, deviations = np.array([spread(seeds) for seeds in bars.values()]).T
-        axes.barh(range(len(bars)), means, 0.62, color=COLOURS[5], xerr=deviations)
+        axes.barh(range(len(bars)), means, 0.62, color=colour(0), alpha=0.6, xerr=deviations)
         if len(bars) <= _MAX_NAMED:
             axes.set_yticks(range(len(bars)), list(bars))
         axes.invert_yaxis()
         axes.grid(axis="x")
 
     height = 0.7 + 0.22 * min(len(values), _MAX_NAMED)
-    yield from panelled(name, {words(name): values}, draw, (3.3, height))
+    yield from panelled(name, {words(name): values}, draw, (3.3, height + 0.3 * bool(title)), title)
 
 
-def _matrix(name: str, matrix: np.ndarray, candidates: list[str]) -> Drawn:
+def _matrix(name: str, matrix: np.ndarray, candidates: list[str], heading: str) -> Drawn:
     """A large square matrix also gets a panel of the rows with its largest off-diagonal entries."""
     rows, columns = (np.array(_names(size, candidates)) for size in matrix.shape)
     title, closer = words(name), {}
@@ -79,34 +81,6 @@ def _matrix(name: str, matrix: np.ndarray, candidates: list[str]) -> Drawn:
         axes.figure.colorbar(image, ax=axes)
         for side, ticks, turn in zip((axes.yaxis, axes.xaxis), names, (0, 90), strict=True):
             if len(ticks) <= _MAX_NAMED:
-                side.set_ticks(range(len(ticks)), ticks, size=6.5, rotation=turn)
+                side.set_ticks(range(len(ticks)), ticks, size="small", rotation=turn)
 
-    yield from panelled(name, {title: (matrix, rows, columns)} | closer, draw, (4, 3.4))
-
-
-def _clusters(arrays: dict[str, np.ndarray]) -> Drawn:
-    """One t-SNE layout, coloured by cluster and by class. Matched pairs share a colour."""
-    from scipy.optimize import linear_sum_assignment
-    from sklearn.manifold import TSNE
-    from sklearn.metrics import confusion_matrix
-
-    points, clusters = arrays["embedding"], arrays["embedding_clusters"]
-    points = points.reshape(len(points), -1)
-    # t-SNE needs several distinct rows.
-    if points.shape[1] > 2 and len(points) > 4 and np.ptp(points, axis=0).any():
-        points = TSNE(perplexity=min(30, len(points) / 4), random_state=0).fit_transform(points)
-    panels = {"clusters": clusters}
-    if (classes := arrays.get("embedding_classes")) is not None:
-        numbers = np.arange(max(clusters.max(), classes.max()) + 1)
-        _, matched = linear_sum_assignment(-confusion_matrix(clusters, classes, labels=numbers))
-        panels = {"clusters": matched[clusters], "classes": classes}
-    count = max(groups.max() for groups in panels.values()) + 1
-    palette = colormaps["tab10" if count <= 10 else "tab20" if count <= 20 else "turbo"]
-    palette = palette.resampled(count) if count > 20 else palette
-
-    def draw(axes: Axes, groups: np.ndarray) -> None:
-        colours = palette.with_extremes(under="0.8")(groups)
-        axes.scatter(points[:, 0], points[:, -1], 4, colours, linewidths=0, rasterized=True)
-        axes.set_axis_off()
-
-    yield from panelled("clusters", panels, draw, (3.3, 3.2))
+    yield from panelled(name, {title: (matrix, rows, columns)} | closer, draw, (3.4, 3.1), heading)

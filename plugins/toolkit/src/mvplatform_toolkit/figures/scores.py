@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Any
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 
 from mvplatform_toolkit.compare.comparison import Comparison, spread
@@ -13,12 +14,11 @@ from mvplatform_toolkit.compare.names import (
     condition_names,
     grouped,
     method_names,
-    metric_title,
     short,
     words,
 )
 from mvplatform_toolkit.compare.results import Run
-from mvplatform_toolkit.figures.style import COLOURS, Drawn, look, panelled
+from mvplatform_toolkit.figures.panels import Drawn, colour, look, panelled
 
 _MAX_LABELLED = 10
 _MAX_SERIES = 12
@@ -31,8 +31,7 @@ class Scores:
 
     def __init__(self, comparison: Comparison, metric: str) -> None:
         self.comparison, self.metric = comparison, metric
-        self.title = "validation " * comparison.validation + metric_title(metric)
-        self.stem = "validation-" * comparison.validation + metric
+        self.title, self.stem = comparison.label(metric), comparison.stem(metric)
         self.conditions = {run: c for c in comparison.conditions for run in c.runs}
         self.runs = [run for run in comparison.runs if metric in run.scores]
 
@@ -77,10 +76,14 @@ class Scores:
         groups = list(grouped(placed, rest).values())
         methods = method_names(groups, self.comparison.method_axes, axes)
         titles = condition_names(groups, self.comparison.method_axes, axes)
+        shown = self.comparison.shown
         return {
-            title: grouped(runs, lambda run: methods[run] + _remark(run))
+            shown(title): grouped(runs, lambda run: shown(methods[run]) + _remark(run))
             for title, runs in zip(titles, groups, strict=True)
         }
+
+    def _axis(self, key: str) -> str:
+        return self.comparison.rename.get(key) or self.comparison.shown(words(short(key)))
 
     def _values(self, run: Run) -> np.ndarray:
         return np.array(self.conditions[run].of(run.scores, self.metric))
@@ -104,9 +107,10 @@ class Scores:
             positive = [tick for tick in ticks if tick > 0]
             if len(positive) > 2 and positive[-1] >= 30 * positive[0]:
                 axes.set_xscale("symlog", linthresh=positive[0])
+                axes.xaxis.set_major_formatter("{x:g}")
             if len(ticks) <= _MAX_LABELLED:
                 axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
-            axes.set(xlabel=words(short(axis)), ylabel=self.title)
+            axes.set(xlabel=self._axis(axis), ylabel=self.title)
             axes.grid(axis="y")
 
         yield from panelled(f"{self.stem}-by-{short(axis)}", panels, draw)
@@ -122,13 +126,13 @@ class Scores:
             for side, axis, values in ((axes.yaxis, down, rows), (axes.xaxis, across, columns)):
                 shown = range(0, len(values), -(-len(values) // _MAX_LABELLED))
                 side.set_ticks(shown, [f"{values[at]:g}" for at in shown])
-                side.set_label_text(words(short(axis)))
+                side.set_label_text(self._axis(axis))
             if max(means.shape) < _MAX_LABELLED:
                 for row, column in np.argwhere(np.isfinite(means)):
                     mean = means[row, column]
-                    colour = "white" if sum(image.to_rgba(mean)[:3]) < 1.6 else "black"
-                    size = min(7, 45 / len(columns))
-                    axes.text(column, row, _text(mean), color=colour, size=size, **_CENTRED)
+                    ink = "white" if sum(image.to_rgba(mean)[:3]) < 1.6 else "black"
+                    size = rcParams["font.size"] * min(0.875, 5.5 / len(columns))
+                    axes.text(column, row, _text(mean), color=ink, size=size, **_CENTRED)
 
         panels = {
             f"{method} on {title}": runs
@@ -136,7 +140,7 @@ class Scores:
             for method, runs in series.items()
         }
         name = f"{self.stem}-by-{short(down)}-and-{short(across)}"
-        yield from panelled(name, panels, draw, (3.6, 2.7))
+        yield from panelled(name, panels, draw, (3.4, 2.7))
 
     def bars(self) -> Drawn:
         panels = self._panels([])
@@ -151,7 +155,7 @@ class Scores:
             runs = [run for (run,) in series.values()]
             (means, deviations), base = self._spreads(runs), self._floor(runs)
             places = range(len(runs))
-            axes.barh(places, means - base, 0.62, base, color=COLOURS[5], xerr=deviations)
+            axes.barh(places, means - base, 0.62, base, color=colour(0), alpha=0.6, xerr=deviations)
             for place, run in enumerate(runs):
                 seeds = self._values(run)
                 axes.plot(
@@ -162,13 +166,13 @@ class Scores:
             figures.set_ticks(places, map(_text, means))
             figures.tick_params(length=0)
             axes.invert_yaxis()
-            start = f" (bars start at the prior, {_text(base)})" * bool(base)
+            start = f" (from the prior, {_text(base)})" * bool(base)
             axes.set_xlabel(self.title + start)
             axes.grid(axis="x")
 
         height = 0.9 + 0.24 * max(map(len, panels.values()))
-        width = 3 + 0.05 * max(len(name) for series in panels.values() for name in series)
-        yield from panelled(f"{self.stem}-bars", panels, draw, (width, height))
+        width = 2.8 + 0.05 * max(len(name) for series in panels.values() for name in series)
+        yield from panelled(f"{self.stem}-bars", panels, draw, (max(width, 3.3), height))
 
     def _floor(self, runs: list[Run]) -> float:
         """What label frequencies score, if the runs agree on it; else 0."""
