@@ -35,8 +35,8 @@ def read_dataset(path: Path, settings: Any, expected: Schema | None) -> Dataset:
     views = _without(views, settings.drop, [*names, settings.groups], strict=not expected)
     data = assemble(obs.ids.to_numpy(object), views, labels, groups)
     parts = [Part(view.name, len(view.rows), "obs_names") for view in views]
-    source = f"{some(names)} of obs" if labels else None
-    return replace(data, decisions=Decisions(parts, source, settings.groups))
+    origin = f"{some(names)} of obs" if labels else None
+    return replace(data, decisions=Decisions(parts, origin, settings.groups))
 
 
 def _chosen(store: Store, given: Any, expected: Schema | None) -> dict[str, str]:

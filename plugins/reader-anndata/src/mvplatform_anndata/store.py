@@ -66,7 +66,7 @@ class Store:
 
     def matrices(self) -> dict[str, tuple[str, str]]:
         """For each matrix, as `views.views` names it, its modality and its key there."""
-        found = {}
+        found: dict[str, tuple[str, str]] = {}
         for modality, group in self.modalities.items():
             others = [f"{part}/{key}" for part in ("layers", "obsm") for key in group.get(part, ())]
             found |= {modality or "X": (modality, "X")} if "X" in group else {}

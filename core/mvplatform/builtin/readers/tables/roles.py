@@ -178,6 +178,7 @@ def holds_scores(table: Table, labels: Labels | Schema | None) -> bool:
     names = {table.columns[at]: at for at in table.free()}
     if names.keys() == {"cluster"}:
         return True
+    kind: str | None
     if isinstance(labels, Labels):
         kind, wanted = labels.kind, labels.names
     else:
