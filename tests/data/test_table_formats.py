@@ -79,6 +79,9 @@ def test_a_filtered_frame_and_a_column_of_lists_in_parquet(tmp_path, read):
     frame.iloc[[0, 1, 3]].to_parquet(tmp_path / "a.parquet")
     data = read(tmp_path)
     assert data.ids.tolist() == [0, 1, 3]
+    gaps = pd.DataFrame({"e": [[1.0, None], None], "half": np.float16([0.5, 2]), "a.b": [7, 8]})
+    gaps.to_parquet(other := tmp_path / "b.pq")
+    assert_array_equal(read(other).views[0].values, [[1, np.nan, 0.5, 7], [np.nan, np.nan, 2, 8]])
     assert data.views[0].values.tolist() == [[1, 2, 1, 2], [3, 4, 1, 2], [7, 8, 1, 2]]
 
 

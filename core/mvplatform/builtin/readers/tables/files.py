@@ -230,7 +230,7 @@ class Listing:
 def _read(path: Path, suffix: str, options: TableOptions, known: set[str]) -> Table:
     """A format's library is imported only to read a file of it."""
     if suffix in _PARQUET:
-        from mvplatform.builtin.readers.tables.arrow import read_parquet
+        from mvplatform.builtin.readers.tables.parquet import read_parquet
 
         return read_parquet(path, options)
     if suffix == ".arff":

@@ -34,6 +34,13 @@ def is_id_like(name: str) -> bool:
     return bool(_ID_LIKE.fullmatch(name))
 
 
+def spelt_columns(names: Sequence[str], options: TableOptions) -> set[int]:
+    """The columns whose spelling may matter, such as an id 007."""
+    named = [*options.ids, *options.text, *options.label_columns, options.groups or "label"]
+    folded = {name.casefold() for name in named}
+    return {at for at, name in enumerate(names) if name.casefold() in folded or is_id_like(name)}
+
+
 def find_header(rows: Sequence[Row], options: TableOptions, known: Container[str]) -> Header:
     """The header among a table's first rows. `known` are the columns of a saved model."""
     filled = [at for at, row in enumerate(rows) if any(row)]
