@@ -71,6 +71,7 @@ nav:
       - DICNet and iMVWL: benchmarks/baselines.md
       - Clustering: benchmarks/clustering.md
       - Multi-label comparators: benchmarks/comparators-multilabel.md
+      - Clustering comparators: benchmarks/comparators-clustering.md
       - Audit: benchmarks/audit.md
       - Published data sets: benchmarks/users.md
       - Reading data: benchmarks/reading.md

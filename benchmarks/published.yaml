@@ -22,6 +22,25 @@ authors_code:
     acc: 0.382
     nmi: 0.406
     ari: 0.221
+  # The next five are on Scene-15 as above, and the units are of a whole schedule.
+  divide: {source: "github.com/XLearning-SCU/2024-AAAI-DIVIDE, commit c31e2a8", units: 211, acc: 0.413, nmi: 0.440}
+  vital:
+    source: github.com/He-Changhao/2024-MM-VITAL, commit fddb4f9
+    data: half of the rows unaligned, and none missing
+    units: 168
+    acc: 0.419
+    nmi: 0.421
+  # These three times are extrapolated from 17 epochs of each stage.
+  cpspan: {source: "github.com/jinjiaqi1998/CPSPAN, commit 1b74cea", units: 367}
+  dvimc: {source: "github.com/tkkxgh/DVIMC-pytorch, commit bc1b05f", units: 798}
+  apadc: {source: "github.com/SubmissionsIn/APADC, commit bb59329", units: 2796}
+  emotions:
+    # Test AP with all labels and with a third hidden, under Octave 7.3. The first 400 songs train.
+    naim3l: {source: "github.com/EverFAITH/NAIM3L, commit e164211", ap: 0.771, masked: 0.767}
+    glocal: {source: "the authors' package, in github.com/A11en0/Multi-View-Multi-Label-Model-Collections, commit 444b7a0", ap: 0.804, masked: 0.789}
+    dm2l: {source: "github.com/John986/Multi-label-Learning-with-Missing-Labels, commit ebbcfc3", ap: 0.782, masked: 0.768, kernel: 0.811}
+    cdmm: {source: "github.com/chengyshaq/CDMM, commit bbe9944", ap: 0.768}
+    lvsl: {source: "github.com/zhaodwahu/LVSL, commit c14371c", ap: 0.744}
 
 corel5k_six_views:
   # Test AP with half of the views and labels missing. Six views, so not comparable with four.

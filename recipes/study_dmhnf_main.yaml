@@ -1,15 +1,15 @@
 # DMHNF's first table, with all its comparators. Its last column is the time.
-# Every method keeps the settings of its Corel5k recipe on the other four sets.
+# On each data set, a method has the settings of its recipe for that set.
 extends: protocol_missing.yaml
 grid:
   views: [corel5k, pascal07, espgame, iaprtc12, mirflickr]
   method:
-    glocal: {extends: glocal_corel5k.yaml}
-    cdmm: {extends: cdmm_corel5k.yaml}
-    dm2l: {extends: dm2l_corel5k.yaml}
-    lvsl: {extends: lvsl_corel5k.yaml}
-    imvwl: {extends: imvwl_corel5k.yaml}
-    naim3l: {extends: naim3l_corel5k.yaml}
-    dicnet: {extends: dicnet_corel5k.yaml}
-    sip: {extends: sip_corel5k.yaml}
-    dmhnf: {extends: dmhnf_corel5k.yaml}
+    glocal: {extends: "glocal_{views}.yaml"}
+    cdmm: {extends: "cdmm_{views}.yaml"}
+    dm2l: {extends: "dm2l_{views}.yaml"}
+    lvsl: {extends: "lvsl_{views}.yaml"}
+    imvwl: {extends: "imvwl_{views}.yaml"}
+    naim3l: {extends: "naim3l_{views}.yaml"}
+    dicnet: {extends: "dicnet_{views}.yaml"}
+    sip: {extends: "sip_{views}.yaml"}
+    dmhnf: {extends: "dmhnf_{views}.yaml"}

@@ -14,3 +14,4 @@ grid:
     sip: {extends: sip_yeast.yaml}
     dmhnf: {extends: dmhnf_yeast.yaml}
     kernel_ridge: {extends: auto_multilabel.yaml}
+refit: false
