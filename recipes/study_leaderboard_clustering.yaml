@@ -3,15 +3,15 @@ extends: protocol_handwritten.yaml
 grid:
   method:
     kernel_clustering: {extends: auto_clustering.yaml}
-    slcce: {extends: slcce_handwritten.yaml}
-    completer: {extends: completer_handwritten.yaml}
     cbg: {extends: cbg_handwritten.yaml}
     pimvc: {extends: pimvc_handwritten.yaml}
     scsl: {extends: scsl_handwritten.yaml}
-    cpspan: {extends: cpspan_handwritten.yaml}
-    apadc: {extends: apadc_handwritten.yaml}
-    divide: {extends: divide_handwritten.yaml}
-    dvimc: {extends: dvimc_handwritten.yaml}
+    slcce: {extends: slcce_handwritten.yaml}
     vital: {extends: vital_handwritten.yaml}
+    divide: {extends: divide_handwritten.yaml}
+    cpspan: {extends: cpspan_handwritten.yaml}
+    dvimc: {extends: dvimc_handwritten.yaml}
+    apadc: {extends: apadc_handwritten.yaml}
+    completer: {extends: completer_handwritten.yaml}
 refit: false
 seeds: [5, 6, 7]
