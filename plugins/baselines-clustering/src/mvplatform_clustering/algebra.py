@@ -73,8 +73,9 @@ def spectral_embedding(graph: sparse.sparray, count: int, device: torch.device) 
     rows, scale = graph.shape[0], sparse.diags_array(np.sqrt(reciprocal(graph.sum(1))))
     # LOBPCG needs positive eigenvalues. As a block method it also finds those that repeat.
     shifted = (scale @ graph @ scale + 2 * sparse.eye_array(rows)).tocoo()
+    indices = torch.from_numpy(np.stack(shifted.coords)).long()
     matrix = torch.sparse_coo_tensor(
-        np.stack(shifted.coords), shifted.data, shifted.shape, device=device, check_invariants=False
+        indices, shifted.data, shifted.shape, device=device, check_invariants=False
     )
     if rows <= max(_DENSE_ROWS, 6 * count):
         vectors = torch.linalg.eigh(matrix.to_dense()).eigenvectors[:, -count:].flip(1)

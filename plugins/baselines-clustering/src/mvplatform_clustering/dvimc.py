@@ -1,5 +1,6 @@
 """DVIMC: a variational autoencoder of all views, whose prior is a mixture of the clusters."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal
 
@@ -214,7 +215,7 @@ class Coherence(Loss):
         return (divergences * functional.normalize(batch.present, p=1)).sum(1).mean()
 
 
-_ERRORS = {
+_ERRORS: dict[str, Callable[..., Tensor]] = {
     "gaussian": functional.mse_loss,
     "bernoulli": functional.binary_cross_entropy_with_logits,
 }

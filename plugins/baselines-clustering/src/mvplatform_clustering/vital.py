@@ -206,4 +206,4 @@ def _two_gaussians(y: Tensor) -> tuple[Tensor, Tensor]:
         if done.is_cpu and done:
             break
     shares, (first, second) = log_joint(*state[..., None]).softmax(0), state[1]
-    return torch.where(first <= second, *shares), (second - first).abs()
+    return torch.where(first <= second, shares[0], shares[1]), (second - first).abs()

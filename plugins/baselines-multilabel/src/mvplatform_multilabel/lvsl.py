@@ -68,9 +68,10 @@ class LVSL(KernelViews):
             tied = y @ correlations
             errors = [x.update(weight, tied) for x, weight in zip(learners, theta, strict=True)]
             low_rank = shrink(correlations + multipliers / mu, settings.low_rank / mu)
+            soft = torch.stack([x.soft for x in learners]).sum(0)
             correlations = torch.linalg.solve(
                 gram + mu / settings.tie * identity,
-                sum(x.soft.T for x in learners) @ y + (mu * low_rank - multipliers) / settings.tie,
+                soft.T @ y + (mu * low_rank - multipliers) / settings.tie,
             )
             multipliers = multipliers + mu * (correlations - low_rank)
             mu = min(PENALTY_GROWTH * mu, LAST_PENALTY)
