@@ -226,3 +226,91 @@ def test_the_variational_example_meets_its_contract(monkeypatch):
     package = importlib.import_module("mvplatform_variational_teacher")
     record = mvplatform.run(example / "recipe.yaml", plugins=[package]).record
     assert record.metrics["ap"].mean > record.prior["ap"].mean + 0.02
+
+
+def test_a_layer_that_a_part_thaws_later_is_trained(fit):
+    class Thawing(Linear):
+        def prepare(self, fitting):
+            self.body.requires_grad_(False)
+
+        def begin_epoch(self, epoch, fitting):
+            self.body.requires_grad_(epoch > 0)
+
+    assert moved(fit({"epochs": 2}, Thawing))["body"].all()
+
+
+def test_a_parts_own_backward_pass_is_no_part_of_the_step(fit):
+    class Probing(Size):
+        def forward(self, outputs, batch):
+            outputs["logits"].sum().backward(retain_graph=True)
+            return super().forward(outputs, batch)
+
+    plain, probed = (
+        fit({"epochs": 2}, loss=loss, losses=["cross_entropy", "size"]) for loss in (Size, Probing)
+    )
+    np.testing.assert_array_equal(probed.scores, plain.scores)
+
+
+def test_a_part_may_settle_its_first_epoch_in_prepare(fit):
+    class Waiting(Size):
+        first_epoch = property(lambda self: self.wait)
+
+        def prepare(self, fitting):
+            self.wait = len(fitting.data.views)
+
+    trial = fit({"epochs": 4}, loss=Waiting, losses=["cross_entropy", "size"])
+    assert steps(trial, "loss.size") == [4]
+
+
+def test_a_fit_in_which_no_loss_starts_is_refused(fit):
+    with pytest.raises(UserError, match="nothing would be trained"):
+        fit({"epochs": 3}, losses=[{"use": "cross_entropy", "start": 3}])
+
+
+def test_stages_without_epochs_share_the_rest_of_the_total(fit):
+    stages = [{"name": "a"}, {"name": "b", "epochs": 2}, {"name": "c"}]
+    seen = fit({"epochs": 7, "stages": stages}).model.pipeline.model.seen
+    assert [epochs for _, epochs, _ in seen] == [range(2), range(2, 4), range(4, 7)]
+    with pytest.raises(UserError, match="no epoch for the stage 'a'"):
+        fit({"epochs": 3, "stages": stages})
+
+
+def test_an_untrained_head_is_found_without_an_embedding_and_behind_a_weight_of_zero(fit):
+    class Unnamed(Linear):
+        provides = ("logits", "linear.code")
+
+        def forward(self, batch):
+            outputs = super().forward(batch)
+            return {"logits": outputs["logits"], "linear.code": outputs["embedding"]}
+
+    class Spread(Loss):
+        name = "spread"
+        needs = ("linear.code",)
+
+        def forward(self, outputs, batch):
+            return outputs[self.needs[0]].var()
+
+    options = {"data": toy_data("clustering"), "task": "clustering"}
+    with pytest.raises(UserError, match="KMeansHead"):
+        fit({"epochs": 2}, Unnamed, Spread, ["spread"], **options)
+    Spread.needs, idle = ("logits",), [{"use": "spread", "weight": 0}]
+    with pytest.raises(UserError, match="KMeansHead"):
+        fit({"epochs": 2, "weight_decay": 0.1}, Linear, Spread, idle, **options)
+
+
+def test_bfloat16_never_reaches_a_layers_own_forward(fit):
+    class Halves(nn.Sequential):
+        def forward(self, x):
+            return super().forward(x).chunk(2, 1)
+
+    class Split(Linear):
+        def __init__(self, settings, shape):
+            super().__init__(settings, shape)
+            self.halves = Halves(nn.Linear(shape.outputs, 2 * shape.outputs))
+
+        def forward(self, batch):
+            mean, noise = self.halves(super().forward(batch)["logits"])
+            assert mean.dtype == torch.float32
+            return {"logits": mean + noise}
+
+    assert fit({"epochs": 1, "precision": "bfloat16"}, Split).record["precision"] == "bfloat16"

@@ -96,16 +96,28 @@ class Training(Optimization):
     )
 
     @pydantic.model_validator(mode="after")
-    def _distinct_names(self) -> Training:
+    def _stages_fit(self) -> Training:
         if len({stage.name for stage in self.stages}) < len(self.stages):
             raise UserError("two stages have the same name.")
+        for name in (name for name, epochs in self._shares().items() if epochs < 1):
+            raise UserError(
+                f"train.epochs is the total, and its {self.epochs} leave no epoch for the stage "
+                f"{name!r}. Raise it, or give that stage `epochs` of its own."
+            )
         return self
 
     def listed(self) -> list[StageSettings]:
         """The stages with what they inherit filled in. Without any, there is one called `train`."""
         shared = self.model_dump(include=set(Optimization.model_fields))
-        given = [stage.model_dump() for stage in self.stages] or [{"name": "train"}]
-        return [StageSettings(**shared | stage) for stage in given]
+        shares = {name: {"epochs": epochs} for name, epochs in self._shares().items()}
+        given = [x.model_dump() | shares.get(x.name, {}) for x in self.stages]
+        return [StageSettings(**shared | stage) for stage in given or [{"name": "train"}]]
+
+    def _shares(self) -> dict[str, int]:
+        """Stages that give no `epochs` share what the others leave of the total."""
+        names = [x.name for x in self.stages if "epochs" not in x.model_fields_set]
+        left = self.epochs - sum(x.epochs for x in self.stages if x.name not in names)
+        return {name: (left + at) // len(names) for at, name in enumerate(names)}
 
 
 @dataclass(frozen=True)

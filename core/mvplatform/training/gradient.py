@@ -201,7 +201,8 @@ class GradientModel(Model):
             train = replace(
                 train, labels=replace(labels, values=(labels.values - scaling[0]) / scaling[1])
             )
-        watched = not task.supervised and "logits" not in self.needed
+        read = (x.needed(x.settings) for x in self.losses.values() if x.settings.weight)
+        watched = not task.supervised and not any("logits" in names for names in read)
         before = signatures(self) if watched else None
         loop = Loop(self, train, context)
         with training_precision(self.settings.train.precision, self, self.device) as used:

@@ -37,6 +37,8 @@ def refuse_untrained_head(
         return
     body = [outputs[name] for name in ("embedding", "view_embeddings") if name in outputs]
     head = _reaching([outputs["logits"]], list(before)) - _reaching(body, list(before))
+    if not body:  # Nothing tells the head from the encoders, so any untrained layer counts.
+        head = {x for x in head & untouched if x.ndim > 1}
     if head and head <= untouched:
         raise UserError(
             f"No loss trains the logits of the model {model.name!r}, so its clusters would be "

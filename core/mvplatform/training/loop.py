@@ -29,7 +29,6 @@ class Loop:
     def __init__(self, model: GradientModel, train: Dataset, context: Context) -> None:
         self.model, self.context = model, context
         self.settings: Training = model.settings.train
-        self.stages = plan_stages(model)
         self.dataset = train.join(context.unlabelled) if context.unlabelled else train
         self.data = Batch.of(self.dataset, context.device, fitted=True)
         self.targets: Targets | None = None
@@ -41,7 +40,7 @@ class Loop:
         )
         self._outputs: Outputs | None = None
         self._order = context.rng("batches")
-        if any(stage.settings.batch_size != "full" for stage in self.stages):
+        if any(stage.batch_size != "full" for stage in self.settings.listed()):
             for part in (part for part in model.parts() if part.full_batch):
                 name = getattr(part, "name", type(part).__name__)
                 raise UserError(f"{name!r} sees all rows at once: set train.batch_size to full.")
@@ -57,6 +56,7 @@ class Loop:
 
     def run(self) -> None:
         self._call("prepare")
+        self.stages = plan_stages(self.model)  # A part may settle its `first_epoch` in `prepare`.
         with reusing_freed_memory():
             epoch, state = self._train()
         if state:
@@ -111,7 +111,7 @@ class Loop:
         self._outputs, history = None, []
         for batch in self._batches(rows, stage.settings.batch_size) if weights else ():
             terms = self.model.loss_terms(batch, epoch)
-            total = sum(weights[name] * term for name, term in terms.items())
+            total = sum(weights[name] * term for name, term in terms.items() if weights[name])
             if isinstance(total, Tensor) and total.requires_grad:
                 optimizer.step(total)
                 with torch.no_grad():

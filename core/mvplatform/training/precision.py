@@ -12,7 +12,7 @@ from mvplatform.components.part import PRODUCT_TYPE
 
 MIN_WEIGHTS = 10_000
 """With fewer, `auto` leaves a layer in float32: its casts would cost more than they save."""
-_PLAIN = (nn.Linear, nn.BatchNorm1d, nn.Dropout, nn.ReLU, nn.Identity, nn.Sequential)
+_PLAIN = (nn.Linear, nn.ReLU, nn.Identity, nn.Sequential)
 _CPU_FLAGS = ("avx512_bf16", "amx_bf16")
 
 
@@ -45,11 +45,17 @@ def training_precision(setting: str, model: nn.Module, device: torch.device) -> 
 
 def _linear_stacks(module: nn.Module) -> Iterator[nn.Module]:
     """The largest pieces that hold linear layers and nothing but plain layers between them."""
-    if all(isinstance(layer, _PLAIN) for layer in module.modules()):
+    if all(map(_is_plain, module.modules())):
         yield from [module] if _weights(module) else []
     elif not isinstance(module, Loss | nn.MultiheadAttention):
         for child in module.children():
             yield from _linear_stacks(child)
+
+
+def _is_plain(layer: nn.Module) -> bool:
+    """A subclass with a `forward` of its own may take, do and return anything."""
+    is_torchs = any(type(layer).forward is plain.forward for plain in _PLAIN)
+    return is_torchs or isinstance(layer, nn.BatchNorm1d | nn.Dropout)
 
 
 def _weights(stack: nn.Module) -> int:

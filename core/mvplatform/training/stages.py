@@ -41,6 +41,11 @@ def plan_stages(model: GradientModel) -> list[Stage]:
                     f"does not have. {choices(name, layers)}"
                 )
         begin = end
+    if not any(stage.losses for stage in stages):
+        raise UserError(
+            f"No loss of the model {model.name!r} starts within its {begin} epochs, so nothing "
+            "would be trained. Raise model.train.epochs, or lower a loss's `start`."
+        )
     return stages
 
 
@@ -55,7 +60,8 @@ class Optimizer:
     def __init__(self, model: GradientModel, settings: StageSettings) -> None:
         self.model, self.settings = model, settings
         trained = {x for name in settings.parameters or [""] for x in _named(model, name)}
-        self.parameters = [x for x in model.parameters() if x in trained and x.requires_grad]
+        # Also those that need no gradient now, since a part may thaw them in a later epoch.
+        self.parameters = [x for x in model.parameters() if x in trained]
         self._frozen = [x for x in model.parameters() if x not in trained and x.requires_grad]
         factors = dict.fromkeys(self.parameters, 1.0)
         for part in model.parts():
@@ -91,6 +97,7 @@ class Optimizer:
                 parameter.requires_grad_(True)
 
     def step(self, loss: torch.Tensor) -> None:
+        self._optimizer.zero_grad()  # A part may have called `backward` for its own ends.
         loss.backward()
         if self.settings.clip:
             nn.utils.clip_grad_norm_(self.parameters, self.settings.clip)
