@@ -1,18 +1,21 @@
 """A hash of the code that a component runs: its module, and all that this imports."""
 
 import ast
+import dis
 import inspect
+import site
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
-from importlib.util import resolve_name
+from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import Any
 
 import xxhash
 
-_LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
+_LIBRARIES = [sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()]
 _NOT_FITTING = tuple(
     f"mvplatform.{name}"
     for name in ("cli", "execution", "recipe", "records", "registry", "testing", "tracking")
@@ -25,12 +28,8 @@ def code_of(component: type) -> str:
     for base in (base for base in component.__mro__ if hasattr(base, "kind")):
         if _file(base.__module__, base.__module__):
             modules.append(base.__module__)
-        else:  # A class from a notebook has no file, but its methods and constants have values.
-            texts += [
-                (k, _text(v))
-                for k, v in vars(base).items()
-                if not k.startswith("__") or inspect.isfunction(v)
-            ]
+        else:
+            texts.append(_text(base, base.__module__, set()))
     return xxhash.xxh3_64_hexdigest(repr((code_from(tuple(modules)), texts)).encode())[:12]
 
 
@@ -54,10 +53,21 @@ def code_from(modules: tuple[str, ...]) -> str:
 def _file(name: str, importer: str) -> Path | None:
     """The source of a module, unless it belongs to a library. Nothing is imported to find it."""
     top, *rest = name.split(".")
-    if not (origin := getattr(sys.modules.get(top), "__file__", None)):
+    if not (origin := _origin(top)):
         return None
     is_own = top == importer.partition(".")[0] or top.startswith("mvplatform")
     return _source(origin, tuple(rest)) if is_own or not _is_library(origin) else None
+
+
+def _origin(top: str) -> str | None:
+    """The file of a top-level module, or where the `__init__.py` of a bare folder would be."""
+    if file := getattr(sys.modules.get(top), "__file__", None):
+        return str(file)
+    with suppress(ValueError):  # A notebook's `__main__` has no spec.
+        if spec := find_spec(top):
+            folders = spec.submodule_search_locations
+            return next((f"{folder}/__init__.py" for folder in folders or ()), spec.origin)
+    return None
 
 
 @cache
@@ -105,7 +115,8 @@ def _origins(module: str, names: Iterable[str]) -> Iterator[str]:
     """The modules behind `from module import names`, also where the package loads them lazily."""
     lazy = _lazy_names(module)
     for name in names:
-        yield from [lazy[name]] if name in lazy else [module, f"{module}.{name}"]
+        inner = f"{module}.{name}"
+        yield lazy.get(name) or (inner if _file(inner, inner) else module)
 
 
 @cache
@@ -123,7 +134,23 @@ def _lazy_names(package: str) -> dict[str, str]:
     }
 
 
-def _text(value: Any) -> Any:
-    if inspect.iscode(code := getattr(getattr(value, "__func__", value), "__code__", value)):
-        return [code.co_code.hex(), code.co_names, [_text(x) for x in code.co_consts]]
-    return repr(value) if isinstance(value, str | int | float | tuple) else None
+def _text(value: Any, notebook: str, seen: set[int]) -> Any:
+    """A notebook has no file, so its code is known by value, with the globals that this names."""
+    value = getattr(value, "__func__", getattr(value, "fget", value))
+    if inspect.iscode(value):
+        known = getattr(sys.modules.get(notebook), "__dict__", {})
+        names = (x.argval for x in dis.get_instructions(value) if x.opname == "LOAD_GLOBAL")
+        used = (*value.co_consts, *map(known.get, names))
+        return [value.co_code.hex(), value.co_names, _text(used, notebook, seen)]
+    if isinstance(value, tuple):
+        return [_text(item, notebook, seen) for item in value]
+    if isinstance(value, str | int | float):
+        return repr(value)
+    if getattr(value, "__module__", None) != notebook or id(value) in seen:
+        return None
+    seen.add(id(value))
+    if inspect.isfunction(value):
+        return _text((value.__code__, value.__defaults__), notebook, seen)
+    members = vars(value).items() if inspect.isclass(value) else ()
+    own = tuple((k, v) for k, v in members if not k.startswith("__") or inspect.isfunction(v))
+    return _text(own, notebook, seen)
