@@ -42,7 +42,7 @@ class File(Source):
                 given.pop("reader", None),
                 given.pop("inherited", {}),
             )
-            name = name or _claimant(Path(path).expanduser(), readers)
+            name = name or _claimant(Path(path).expanduser(), readers, inherited.get("reader"))
             if name not in readers:
                 _refuse_unknown(given, readers)
                 return {"path": path, "reader": name, "pending": given}
@@ -111,9 +111,12 @@ def _with_leaks_named(data: Dataset) -> Dataset:
     return replace(data, decisions=replace(data.decisions, leaks=leaks))
 
 
-def _claimant(path: Path, readers: dict[str, Any]) -> str | None:
+def _claimant(path: Path, readers: dict[str, Any], remembered: str | None) -> str | None:
+    """The one reader that takes the path. A saved model's own wins over any other."""
     with about(path):
         names = [name for name, reader in readers.items() if reader.takes(path)]
+        if remembered in names:
+            return remembered
         if len(names) > 1:
             raise UserError(
                 f"The readers {' and '.join(names)} both take this path. Choose one, as in "
