@@ -126,3 +126,16 @@ def test_the_metrics_of_classes_and_labels_are_scikit_learns():
     ours, y = plan.measure(scores, plan.data.labels), plan.data.labels.values
     assert ours["macro_auc"] == pytest.approx(metrics.roc_auc_score(y, scores))
     assert ours["map"] == pytest.approx(metrics.average_precision_score(y, scores))
+
+
+def test_a_splitter_may_give_lists_and_masks(plugin):
+    class Halves(mvplatform.Splitter):
+        name = "halves"
+
+        def divide(self, data, seed, rng):
+            yield list(range(50)), [], np.arange(len(data)) >= 50
+
+    recipe = {"model": "prior", "split": "halves"}
+    trial = mvplatform.run(recipe, data=toy_data(), plugins=plugin(Halves)).trials[0]
+    assert trial.ids.tolist() == list(range(50, 120))
+    assert trial.record["rows"] == {"train": 50, "validation": 0, "test": 70}

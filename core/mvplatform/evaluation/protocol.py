@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
@@ -69,9 +69,8 @@ class Protocol:
         self.seed, self.splitter, self.rates = seed, splitter, dict[str, dict[str, float]]()
         self.corruptors = splitter.corruptors(listed, seed)
         self._whole = data
-        self.divisions = (
-            list(splitter.divide(data, seed, stream(seed, "split"))) if supervised else []
-        )
+        divisions = splitter.divide(data, seed, stream(seed, "split")) if supervised else ()
+        self.divisions = [Division(*map(_row_numbers, division)) for division in divisions]
         if supervised:
             _check(self.divisions, data, splitter.name)
 
@@ -114,6 +113,12 @@ class Protocol:
                 )
                 self.rates.setdefault(name, report)
         return rows
+
+
+def _row_numbers(rows: Any) -> np.ndarray:
+    """A splitter may also give a list, which may be empty, or a mask."""
+    rows = np.asarray(rows)
+    return np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.int64, copy=False)
 
 
 def _check(divisions: list[Division], data: Dataset, name: str) -> None:
