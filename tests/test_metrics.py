@@ -68,3 +68,8 @@ def test_accuracy_matches_clusters_but_not_classes():
     entropy = np.log(3) + np.log(2) / 3
     assert value("nmi", "clustering") == pytest.approx(2 * np.log(3) / (np.log(3) + entropy))
     assert value("ari", "clustering") == pytest.approx((2 - 0.4) / (2.5 - 0.4))
+
+
+def test_an_outcome_of_multilabel_data_needs_no_task():
+    truth = Labels("multilabel", ("a", "b"), np.eye(2), np.ones((2, 2)))
+    assert Outcome(np.eye(2), truth).task == "multilabel"

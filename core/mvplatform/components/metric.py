@@ -22,8 +22,11 @@ class Outcome:
     truth: Labels
     """The true labels of the same rows. Only the entries that `truth.known` marks may count."""
     task: TaskName = ""
-    """The name of the task."""
+    """The name of the task. If it is left out, the kind of the labels stands in for it."""
     _derived: dict[Any, Any] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "task", self.task or self.truth.kind)
 
     def derive(self, function: Callable[["Outcome"], T]) -> T:
         """`function(self)`, computed once however many metrics need it."""
