@@ -7,12 +7,13 @@ import subprocess
 import sys
 import weakref
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import pytest
 
 import mvplatform
-from mvplatform import Loss, Metric, Model, RunError, UserError
+from mvplatform import Loss, Metric, Model, Reader, RunError, UserError
 from mvplatform.records import code
 from mvplatform.testing import toy_data
 
@@ -185,3 +186,65 @@ def test_a_lack_of_memory_is_not_called_damage(folder, monkeypatch):
     monkeypatch.setattr(Model, "restore", lambda *_: np.empty(2**60, np.uint8))
     with pytest.raises(RunError, match="out of memory"):
         mvplatform.load("r")
+
+
+def test_an_unfinished_task_stops_no_other_recipe(plugin):
+    plugins = plugin(type("Draft", (mvplatform.Task,), {"name": "draft"}))
+    result = mvplatform.run({"model": "prior"}, data=toy_data(), plugins=plugins)
+    assert result.summary["task"] == "multilabel"
+
+
+def test_a_saved_model_keeps_an_outside_task_that_has_a_built_in_name(folder, plugin):
+    class Positive(mvplatform.resolve(mvplatform.Task, "regression").component):
+        def link(self, logits):
+            return logits.exp()
+
+    recipe, data = {"task": "regression", "model": SMALL}, toy_data("regression")
+    fitted = mvplatform.run(recipe, data=data, plugins=plugin(Positive)).trials[0].model
+    for name, content in fitted.files().items():
+        (folder / name).write_bytes(content)
+    loaded = mvplatform.load(folder, plugins=plugin(Positive))
+    assert type(loaded.rules) is Positive
+    np.testing.assert_array_equal(loaded.predict(data), fitted.predict(data))
+
+
+def test_the_hooks_of_a_plugin_are_no_part_of_its_fits(pulls):
+    source, run = pulls
+    first = fitted_at(run(out="r"))
+    (source / "__init__.py").write_text(f"{HOOK}\ndef register_metrics(): return []\n")
+    assert fitted_at(run(out="r")) == first
+
+
+def test_a_module_that_a_fit_imports_late_or_from_a_bare_folder_counts(pulls, folder):
+    source, run = pulls
+    (folder / "pulls_shared").mkdir()
+    (shared := folder / "pulls_shared/sizes.py").write_text("SIZE = 1\n")
+    late = "from pulls_shared.sizes import SIZE; return SIZE *"
+    (source / "loss.py").write_text(LOSS.replace("return", late))
+    run(out="r")
+    shared.write_text("SIZE = 20\n")
+    with pytest.raises(UserError, match="source of pull"):
+        run(out="r")
+
+
+def test_what_a_notebooks_component_calls_counts(folder, plugin, monkeypatch):
+    monkeypatch.setitem(sys.modules, "notebook", notebook := ModuleType("notebook"))
+    cells = LOSS.replace("from . import helper", "def factor(): return 1")
+
+    def run(text):
+        exec(text.replace("helper.FACTOR", "factor()"), vars(notebook))
+        recipe = {"model": SMALL | {"losses": ["pull"]}}
+        return mvplatform.run(recipe, data=toy_data(), plugins=plugin(notebook.Pull), out="r")
+
+    assert fitted_at(run(cells)) == fitted_at(run(f"# Again.\n{cells}\nother = 3"))
+    with pytest.raises(UserError, match="source of pull"):
+        run(cells.replace("return 1", "return 2"))
+
+
+def test_a_saved_model_keeps_its_reader_where_two_take_a_path(plugin, save_npz):
+    members = {"name": "rival", "suffixes": (".npz",), "read": None}
+    options = {"data": save_npz(toy_data()), "plugins": plugin(type("Rival", (Reader,), members))}
+    with pytest.raises(UserError, match="npz and rival both take"):
+        mvplatform.run({"model": "prior"}, **options)
+    result = mvplatform.run({"model": "prior"}, set={"views.reader": "npz"}, **options)
+    assert result.trials[0].model.predict(options["data"]).shape == (120, 4)

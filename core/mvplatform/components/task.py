@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from mvplatform.components.base import Component, Spec, resolve
+from mvplatform.components.base import Component, Spec, installed_as, resolve
 from mvplatform.components.metric import Metric, Outcome
 from mvplatform.data.dataset import Dataset, Labels
 from mvplatform.errors import UserError
@@ -36,7 +37,8 @@ class Task(Component, ABC):
     score_type: ClassVar[type] = np.float32
     """The NumPy type in which scores are kept and written."""
     priority: ClassVar[int] = 0
-    """A recipe with no `task` gets the task of highest priority that suits its labels."""
+    """A recipe with no `task` gets the task of highest priority that suits its labels. The tasks
+    of this project's plugins come before any other, so installing one changes no such recipe."""
 
     @property
     def supervised(self) -> bool:
@@ -155,6 +157,17 @@ def check_served(spec: Spec[Any], task: Task, views: int | None = None) -> None:
 
 def served_tasks(component: type[Component], registry: Registry) -> dict[str, Task]:
     """This project's tasks by falling priority, and then those of other plugins."""
-    specs = [resolve(Task, name, registry) for name in registry.names("tasks")]
-    specs.sort(key=lambda spec: (not is_first_party(spec.plugin), -spec.component.priority))
-    return {spec.use: task for spec in specs if component.serves_task(task := spec.build())}
+    found = []
+    for name in registry.names("tasks"):
+        # A task that cannot be built stops only the recipes that name it.
+        with suppress(Exception):
+            spec = resolve(Task, name, registry)
+            if component.serves_task(task := spec.build()):
+                found.append((not is_first_party(spec.plugin), -task.priority, spec.use, task))
+    return {use: task for *_, use, task in sorted(found, key=lambda entry: entry[:2])}
+
+
+def task_use(task: Task, registry: Registry) -> str:
+    """The name for which `find_task` gives this task, also where another plugin has that name."""
+    tasks = installed_as(Task, registry)
+    return next((use for use, other in tasks.items() if other is type(task)), task.name)

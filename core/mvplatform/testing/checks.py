@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 from unittest import SkipTest
 
-from mvplatform import Component, UserError
+from mvplatform import Component, Task, UserError, installed_as
 from mvplatform.components.task import served_tasks
 from mvplatform.registry import installed
 from mvplatform.testing import direct, fitting
@@ -51,7 +51,7 @@ def checks_for(
     tasks = sorted(served, key=lambda name: served[name].target_kind != "multilabel")
     tasks = [name for name in component.tasks if name in served] or tasks
     if component.kind == "tasks":
-        tasks = [name for name, task in served.items() if type(task) is component]
+        tasks = [name for name, task in installed_as(Task, registry).items() if task is component]
     if not tasks:
         raise UserError(f"{component.name!r} serves no installed task.")
     tasks = tasks if component.kind == "models" else tasks[:1]

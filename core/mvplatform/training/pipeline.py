@@ -11,7 +11,7 @@ import torch
 from mvplatform.components.base import Spec, TaskName
 from mvplatform.components.model import Context, Model
 from mvplatform.components.part import Shape
-from mvplatform.components.task import Task, check_served, find_task
+from mvplatform.components.task import Task, check_served, find_task, task_use
 from mvplatform.data.dataset import Dataset
 from mvplatform.errors import RunError, UserError
 from mvplatform.training.devices import explained_memory_errors, seeded, torch_defaults
@@ -81,8 +81,10 @@ class Pipeline:
         return list(dict.fromkeys([*self.features.notes(), *self.model.notes()]))
 
     def state(self) -> dict[str, Any]:
-        shape = {key: getattr(self.model.shape, key) for key in ("task", "views", "outputs")}
-        return {"shape": shape, "features": self.features.states, "model": self.model.state()}
+        shape = self.model.shape
+        task = task_use(shape.rules, self.spec.registry)
+        saved = {"task": task, "views": shape.views, "outputs": shape.outputs}
+        return {"shape": saved, "features": self.features.states, "model": self.model.state()}
 
     @classmethod
     def restore(cls, spec: Spec[Model], state: dict[str, Any], device: torch.device) -> Pipeline:
