@@ -181,3 +181,34 @@ def test_failures_are_reported_by_name():
     assert list(check_component(BROKEN["prefers_the_truth"])) == [
         "broken-multilabel-prefers_the_truth"
     ]
+
+
+def named_check(component, name):
+    return next(check for check in checks_for(component) if check.name == name)
+
+
+def each_view_takes_unknown_as_negative(self, outputs, batch):
+    errors = outputs["view_logits"].sigmoid() - batch.labels[:, None]
+    return (errors.square() * batch.present[..., None]).mean()
+
+
+def ranks_unknown_below_positives(self, outputs, batch):
+    gaps = outputs["logits"][:, None] - outputs["logits"][..., None]
+    return (gaps.sigmoid() * batch.labels[..., None] * (1 - batch.labels[:, None])).mean()
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        {"forward": each_view_takes_unknown_as_negative, "needs": ("view_logits",)},
+        {"forward": ranks_unknown_below_positives},
+        {"forward": unknown_is_negative, "first_epoch": 6},
+    ],
+)
+def test_other_ways_to_take_unknown_labels_as_negative_fail(members):
+    with pytest.raises(AssertionError, match="as if they were negative"):
+        named_check(broken(MaskedBce, **members), "leaves_unknown_labels_alone")()
+
+
+def test_a_loss_that_starts_late_is_not_called_constant():
+    named_check(broken(MaskedBce, first_epoch=6), "depends_on_the_model")()

@@ -37,7 +37,7 @@ SETTINGS = {
         "losses": {"dual_prediction": {"start": 2, "hidden": [16]}},
         "train": {"epochs": 40, "lr": 0.01},
     },
-    "dual_prediction": {"hidden": [16]},
+    "dual_prediction": {"start": 2, "hidden": [16]},
     "cpspan": small(0.02, pretrain=10, align=3),
     "cpspan_instances": {"weight": 0.01},
     "cpspan_prototypes": {"weight": 0.01},

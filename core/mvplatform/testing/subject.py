@@ -107,10 +107,8 @@ class Subject:
     def recipe(self, quick: bool = True, **changes: Any) -> dict[str, Any]:
         model = self.model
         if quick and self.is_gradient:
-            model = merge(
-                model,
-                {"train": self.short_schedule(max(QUICK_EPOCHS, _last_start(self.settings) + 2))},
-            )
+            epochs = max(QUICK_EPOCHS, self.latest_start + 2)
+            model = merge(model, {"train": self.short_schedule(epochs)})
         return merge({"task": self.task, "model": model}, changes)
 
     def short_schedule(self, epochs: int) -> dict[str, Any]:
@@ -123,15 +121,15 @@ class Subject:
             "stages": [x.model_dump() | {"epochs": epochs} for x in train.stages],
         }
 
-    def every_stage(self, **train: Any) -> dict[str, Any]:
-        """Changes to the model for a short fit that reaches even its latest part."""
-        if not self.is_gradient:
-            return {}
+    @cached_property
+    def latest_start(self) -> int:
+        """The epoch that a short fit must reach, so that every part has its turn."""
         model: Any = self.usual.model.pipeline.model
         starts = [part.first_epoch for part in model.parts()]
         starts += [loss.settings.start for loss in model.losses.values()]
-        epochs = min(max(QUICK_EPOCHS, max(starts) + 2), model.settings.train.epochs)
-        return {"train": self.short_schedule(epochs) | train}
+        if self.component.kind == "models":  # Its own schedule may end sooner.
+            return max(x for x in [0, *starts] if x < model.settings.train.epochs)
+        return max(starts)
 
     def trial(
         self, data: Dataset, quick: bool = True, seed: int = 0, device: str = "cpu", **changes: Any
@@ -143,12 +141,6 @@ class Subject:
     def usual(self) -> Trial:
         """A fit of its full schedule on the usual toy data, which several checks share."""
         return self.trial(self.data(), quick=False)
-
-
-def _last_start(value: Any) -> int:
-    if isinstance(value, dict):
-        return max([value.get("start", 0), *map(_last_start, value.values())])
-    return max(map(_last_start, value), default=0) if isinstance(value, list) else 0
 
 
 CheckFunction = Callable[[Subject], None]

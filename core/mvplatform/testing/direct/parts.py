@@ -71,28 +71,30 @@ def _gradients(subject: Subject) -> list[bool]:
 
 def leaves_unknown_labels_alone(subject: Subject) -> None:
     """A loss that reads labels must tell an unknown one from a negative one."""
-    if subject.rules.target_kind != "multilabel" or "logits" not in subject.component.needed(
-        subject.spec.settings
-    ):
+    judged = {"logits", "view_logits"} & set(subject.component.needed(subject.spec.settings))
+    if subject.rules.target_kind != "multilabel" or not judged:
         raise SkipTest("it does not judge the logits of multi-label data")
     verdicts, forward = [], subject.component.forward
 
     def watched(self: Any, outputs: Any, batch: Any) -> Any:
-        def gradient(**changes: Any) -> torch.Tensor:
-            logits = outputs["logits"].detach().requires_grad_()
+        def gradient(name: str, **changes: Any) -> torch.Tensor:
+            logits = outputs[name].detach().requires_grad_()
             with torch.random.fork_rng([]):
-                value = forward(self, outputs | {"logits": logits}, replace(batch, **changes))
+                value = forward(self, outputs | {name: logits}, replace(batch, **changes))
             found = (
                 value.requires_grad
                 and torch.autograd.grad(value, logits, retain_graph=True, allow_unused=True)[0]
             )
-            return (found if torch.is_tensor(found) else torch.zeros_like(logits))[unknown]
+            found = found if torch.is_tensor(found) else torch.zeros_like(logits)
+            return found.movedim(-1, 1)[unknown]
 
         unknown, ones = batch.known == 0, torch.ones_like(batch.known)
-        given, negative = gradient(), gradient(known=ones)
-        positive = gradient(known=ones, labels=batch.labels + unknown)
-        as_negative = torch.allclose(given, negative) and (given > 0).float().mean() > 0.9
-        verdicts.append(bool(as_negative and not torch.allclose(negative, positive)))
+        for name in judged:
+            given, negative = gradient(name), gradient(name, known=ones)
+            positive = gradient(name, known=ones, labels=batch.labels + unknown)
+            pushed_down = (given > 0).sum() > 0.9 * given.count_nonzero()
+            as_negative = pushed_down and torch.allclose(given, negative)
+            verdicts.append(bool(as_negative and not torch.allclose(negative, positive)))
         return forward(self, outputs, batch)
 
     with patch.object(subject.component, "forward", watched):

@@ -33,8 +33,10 @@ def takes_degenerate_data(subject: Subject) -> None:
     data = data.keep_views(present)
     subject.trial(data)
     if subject.is_gradient:
+        # A clustering whose head has not been trained yet would be refused.
+        epochs = 1 if subject.rules.supervised else subject.latest_start + 1
         try:
-            subject.trial(data, model={"train": {"batch_size": 2} | subject.short_schedule(1)})
+            subject.trial(data, model={"train": {"batch_size": 2} | subject.short_schedule(epochs)})
         except UserError as error:
             require(
                 "batch_size" in str(error), f"small batches were refused without cause: {error}"

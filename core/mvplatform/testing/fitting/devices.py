@@ -28,7 +28,10 @@ def stays_on_its_device(subject: Subject) -> None:
     It fails where CUDA would, and where a step on a mini-batch waits for the device.
     """
     data, on_cpu = subject.data(), subject.usual.model
-    half, full = (subject.every_stage(precision=name) for name in ("bfloat16", "float32"))
+    half, full = (
+        {"train": {"precision": name}} if subject.is_gradient else {}
+        for name in ("bfloat16", "float32")
+    )
     with pretend_cuda(count=2) as gpus:
         with _refusing_waits(gpus):
             trial = subject.trial(data, device=_GPU, model=half)
