@@ -139,3 +139,18 @@ def test_a_splitter_may_give_lists_and_masks(plugin):
     trial = mvplatform.run(recipe, data=toy_data(), plugins=plugin(Halves)).trials[0]
     assert trial.ids.tolist() == list(range(50, 120))
     assert trial.record["rows"] == {"train": 50, "validation": 0, "test": 70}
+
+
+def test_a_metric_that_the_saved_clusters_cannot_give_has_no_interval(folder, plugin):
+    class Confidence(mvplatform.Metric):
+        name = "confidence"
+
+        def measure(self, outcome):
+            return outcome.scores.max(1).mean()
+
+    model = NETWORK | {"losses": ["reconstruction"]}
+    recipe = {"task": "clustering", "model": model, "metrics": ["confidence"]}
+    result = mvplatform.run(
+        recipe, data=toy_data("clustering"), plugins=plugin(Confidence), out="r"
+    )
+    assert list(result.summary["intervals"]) == ["acc", "nmi", "ari"]

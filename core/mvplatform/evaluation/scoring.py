@@ -116,9 +116,9 @@ def saved_intervals(plan: Plan, seed: int, folder: Path) -> dict[str, list[float
         rows = np.array([number[item] for item in ids])
     labels = data.labels and data.labels.take(rows)
     groups = None if data.groups is None else data.groups[rows]
-    return {
-        k: list(v) for k, v in intervals(plan.task, plan.metrics, scores, labels, groups).items()
-    }
+    scored = Scored(data.ids[rows], scores, labels)
+    metrics = {k: x for k, x in plan.metrics.items() if not undetermined(plan.task, x, scored)}
+    return {k: list(v) for k, v in intervals(plan.task, metrics, scores, labels, groups).items()}
 
 
 def _unscored(rows: Dataset) -> Scored:
