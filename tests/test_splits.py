@@ -128,7 +128,7 @@ def test_the_metrics_of_classes_and_labels_are_scikit_learns():
     assert ours["map"] == pytest.approx(metrics.average_precision_score(y, scores))
 
 
-def test_a_splitter_may_give_lists_and_masks(plugin):
+def test_a_splitter_may_give_lists_and_masks_but_not_divide_a_group(plugin):
     class Halves(mvplatform.Splitter):
         name = "halves"
 
@@ -139,6 +139,9 @@ def test_a_splitter_may_give_lists_and_masks(plugin):
     trial = mvplatform.run(recipe, data=toy_data(), plugins=plugin(Halves)).trials[0]
     assert trial.ids.tolist() == list(range(50, 120))
     assert trial.record["rows"] == {"train": 50, "validation": 0, "test": 70}
+    grouped = replace(toy_data(), groups=np.arange(120) // 4)
+    with pytest.raises(UserError, match="'halves' divides 1 groups"):
+        mvplatform.run(recipe, data=grouped, plugins=plugin(Halves))
 
 
 def test_a_metric_that_the_saved_clusters_cannot_give_has_no_interval(folder, plugin):

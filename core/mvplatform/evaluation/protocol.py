@@ -72,7 +72,7 @@ class Protocol:
         divisions = splitter.divide(data, seed, stream(seed, "split")) if supervised else ()
         self.divisions = [Division(*map(_row_numbers, division)) for division in divisions]
         if supervised:
-            _check(self.divisions, data, splitter.name)
+            _check(self.divisions, data, splitter)
 
     def __iter__(self) -> Iterator[Rows]:
         # The masked copy is made anew for each division, so that it is freed before the fit.
@@ -121,9 +121,9 @@ def _row_numbers(rows: Any) -> np.ndarray:
     return np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.int64, copy=False)
 
 
-def _check(divisions: list[Division], data: Dataset, name: str) -> None:
+def _check(divisions: list[Division], data: Dataset, splitter: Splitter) -> None:
     assert data.labels
-    labelled = data.labels.labelled
+    labelled, name = data.labels.labelled, splitter.name
     if not divisions or not all(len(x.test) and labelled[x.train].any() for x in divisions):
         groups = "" if data.groups is None else f" in {len(np.unique(data.groups))} groups"
         raise UserError(
@@ -133,3 +133,11 @@ def _check(divisions: list[Division], data: Dataset, name: str) -> None:
     for parts in (*divisions, [division.test for division in divisions]):
         if np.bincount(np.concatenate(parts)).max() > 1:
             raise UserError(f"The split {name!r} tests a row twice, or tests one that it fits.")
+    # Masks that a splitter brings are a published protocol, which is followed as it is.
+    for division in () if data.groups is None or splitter.fingerprint else divisions:
+        sides = np.concatenate([np.unique(data.groups[rows]) for rows in division])
+        if divided := (np.unique(sides, return_counts=True)[1] > 1).sum():
+            raise UserError(
+                f"The split {name!r} divides {divided:,} groups of rows, such as a subject's rows "
+                "or copies of one row. It must keep rows with the same `data.groups` together."
+            )
