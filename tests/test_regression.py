@@ -79,3 +79,8 @@ def test_a_constant_target_is_refused():
     data.labels.values[:, 2] = 7.5
     with pytest.raises(UserError, match="'label2' is constant"):
         mvplatform.run({"model": "prior"}, data=data)
+
+
+def test_a_model_that_takes_no_numbers_is_named_where_the_recipe_has_no_task():
+    with pytest.raises(UserError, match=r"'dicnet' serves multilabel.*the data has numbers"):
+        mvplatform.run({"model": "dicnet"}, data=toy_data("regression"))

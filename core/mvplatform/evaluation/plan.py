@@ -20,6 +20,7 @@ from mvplatform.components.task import Task, check_served, served_tasks
 from mvplatform.data.cells import refuse_infinite
 from mvplatform.data.copies import with_copies_grouped
 from mvplatform.data.dataset import Dataset, Labels
+from mvplatform.data.messages import about
 from mvplatform.data.schema import Schema
 from mvplatform.data.selection import select_views, view_numbers
 from mvplatform.errors import UserError, choices
@@ -200,7 +201,13 @@ def _suited_task(recipe: Recipe, labels: Labels | None) -> str:
     # Labels that the model cannot learn are a mistake, unless the recipe asks for clusters.
     if learning and labels and labels.kind != "classes" and not recipe.clusters:
         served = learning
-    return next((name for name, task in served.items() if task.suits(labels)), next(iter(served)))
+    for name, task in served.items():
+        if task.suits(labels):
+            return name
+    name, task = next(iter(served.items()))
+    with about(f"The model {model.use!r} serves {' and '.join(served)}"):
+        task.targets(labels)  # It raises, and says what it needs.
+    return name
 
 
 class Planner:
