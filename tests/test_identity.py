@@ -248,3 +248,15 @@ def test_a_saved_model_keeps_its_reader_where_two_take_a_path(plugin, save_npz):
         mvplatform.run({"model": "prior"}, **options)
     result = mvplatform.run({"model": "prior"}, set={"views.reader": "npz"}, **options)
     assert result.trials[0].model.predict(options["data"]).shape == (120, 4)
+
+
+def test_an_unused_namesake_changes_neither_identity_nor_protocol(plugin):
+    namesakes = plugin(
+        type("Holdout", (mvplatform.Splitter,), {"name": "holdout"}),
+        type("Standardize", (mvplatform.Transform,), {"name": "standardize"}),
+    )
+    first, second = (
+        mvplatform.run({"model": SMALL}, data=toy_data(), plugins=plugins).summary
+        for plugins in ([], namesakes)
+    )
+    assert (first["identity"], first["protocol"]) == (second["identity"], second["protocol"])

@@ -12,7 +12,7 @@ import xxhash
 
 from mvplatform.components.base import specs_in
 from mvplatform.components.merge import item_names
-from mvplatform.recipe.document import map_paths, paths_named
+from mvplatform.recipe.document import USUAL_SPLITTER, map_paths, paths_named
 from mvplatform.records.code import code_from, code_of
 
 if TYPE_CHECKING:
@@ -27,11 +27,11 @@ def identity_of(plan: Plan) -> dict[str, Any]:
     recipe, choosing = plan.recipe, [plan.metric_specs[name] for name in plan.choosing]
     settings = {
         k: v
-        for k, v in recipe.dump().items()
+        for k, v in plainly(recipe.dump()).items()
         if k not in ("seeds", "views", "folds", "metrics", "refit", "latex")
     }
-    parts = flatten(map_paths(_without_plugins(settings), _content))
-    parts |= flatten({"chosen by": [_without_plugins(spec.dump()) for spec in choosing]})
+    parts = flatten(map_paths(settings, _content))
+    parts |= flatten({"chosen by": plainly([spec.dump() for spec in choosing])})
     parts["the data's fingerprint"] = plan.data.fingerprint
     parts["the folds' fingerprint"] = plan.splitter.fingerprint
     if (groups := plan.data.groups) is not None:
@@ -73,9 +73,12 @@ def differs_only_in_code(
     )
 
 
-def _without_plugins(value: Any) -> Any:
-    """`plugin:name` becomes `name`. The code tells components apart, whatever else is installed."""
-    return json.loads(re.sub(r'("(?:use|task)": ")[^":]+:', r"\1", json.dumps(value)))
+def plainly(dump: Any) -> Any:
+    """As it would be spelt if no two plugins shared a name. The code tells components apart."""
+    dump = json.loads(re.sub(r'("(?:use|task)": ")[^":]+:', r"\1", json.dumps(dump)))
+    if "split" in dump and dump["split"].get("use") == USUAL_SPLITTER:
+        del dump["split"]["use"]
+    return dump
 
 
 def digest(value: Any) -> str:

@@ -45,7 +45,9 @@ def about(cell: Cell, plan: Plan) -> dict[str, Any]:
     """The part of a summary that is known before training."""
     recipe, data = plan.recipe.dump(), plan.data
     source, folds = recipe["views"], plan.splitter.fingerprint
-    protocol = [recipe[key] for key in ("task", "split", "corruptors", "clusters")]
+    protocol = [
+        identity.plainly(recipe)[key] for key in ("task", "split", "corruptors", "clusters")
+    ]
     return {
         "format": FORMAT,
         "name": cell.name,
