@@ -110,11 +110,12 @@ def test_tables(tables, read):
     )
     model, paths, readable = read(folder), sorted(folder.iterdir()), 0
     settings = {"like": model, "id": "none", "header": 2, "label_columns": "tags", "text": "x"}
+    settings |= {"samples": "columns", "groups": "city", "drop": "z*", "label_kind": "numbers"}
     for _ in range(ROUNDS):
         path = pick(rng, paths)
         content = path.read_bytes()
         path.write_bytes(mutated(rng, content, alphabet))
-        chosen = {key: value for key, value in settings.items() if rng.random() < 0.15}
+        chosen = {key: value for key, value in settings.items() if rng.random() < 0.1}
         readable += try_reading(read, folder, **chosen)
         path.write_bytes(content)
     assert 0 < readable < ROUNDS

@@ -99,7 +99,7 @@ def _extent(row: Row) -> int:
 
 def _names(names: list[str], body: Sequence[Row]) -> list[str]:
     width = _usual_length(body)
-    if names[0] == "#" and len(names) == width + 1:  # As `np.savetxt` writes a header.
+    if names[0] == "#" and len(names) == width + 1 > 1:  # As `np.savetxt` writes a header.
         names = names[1:]
     names[0] = names[0].removeprefix("# ")
     is_short = len(names) == width - 1 and any(_extent(row) == width for row in body)
