@@ -29,7 +29,8 @@ def read_parquet(path: Path, options: TableOptions) -> Table:
             raise UserError(f"Two columns have the same name: {some(twice)}. Rename one.")
         fields = sorted(schema, key=lambda field: field.name != _INDEX)
         exact = {0} | spelt_columns(tidied([field.name for field in fields]), options)
-        names, texts, vectors, plain = [], {}, {}, {}
+        names: list[str] = []
+        texts, vectors, plain = {}, {}, {}
         for at, field in enumerate(fields):
             # A double cannot hold every long id.
             if pa.types.is_floating(field.type) or (
