@@ -28,6 +28,8 @@ class Task(Component, ABC):
     kind = "tasks"
     target_kind: ClassVar[str]
     """The `Labels.kind` that the task's models are given, or `none` if they see no labels."""
+    target_columns: ClassVar[tuple[str, ...]] = ()
+    """If its labels are columns of fixed names, those names. Readers then take them as numbers."""
     metrics: ClassVar[tuple[str, ...]]
     """The metrics that every run reports. The first chooses epochs and settings."""
     default_loss: ClassVar[str | None] = "task_loss"
@@ -44,6 +46,11 @@ class Task(Component, ABC):
     def supervised(self) -> bool:
         """Whether the model sees labels, and rows are held out."""
         return self.target_kind != "none"
+
+    @classmethod
+    def claims(cls, names: Sequence[str]) -> bool:
+        """Whether these are its `target_columns`, in any order and letter case."""
+        return sorted(map(str.casefold, names)) == sorted(map(str.casefold, cls.target_columns))
 
     def suits(self, labels: Labels | None) -> bool:
         """Whether it can work with these labels, as a reader gives them."""

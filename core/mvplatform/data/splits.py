@@ -65,9 +65,11 @@ def _group_numbers(data: Dataset) -> np.ndarray:
 
 
 def _strata(data: Dataset) -> np.ndarray:
-    """Each row's class or rarest label. Other targets are not stratified."""
+    """Each row's class or rarest label. Of other targets, only columns of 0 and 1 count."""
     assert data.labels
     if (values := data.labels.values).dtype != bool:
+        values = values[:, np.isin(values, (0, 1)).all(0)] == 1
+    if not values.size:
         return np.zeros(len(data), int)
     by_rarity = values[:, values.sum(0).argsort(kind="stable")]
     return np.where(by_rarity.any(1), by_rarity.argmax(1) + 1, 0)

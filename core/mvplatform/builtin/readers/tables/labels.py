@@ -46,6 +46,8 @@ def table_labels(table: Table, positions: Sequence[int], options: TableOptions) 
         raise UserError(f"views.label_sep applies to one column of lists, not to {some(names)}.")
     if options.zero and options.label_kind == "numbers":
         raise UserError("views.zero does not apply to numeric targets. Leave it out.")
+    if options.label_kind in (None, "numbers") and _is_claimed(table, positions):
+        return number_labels(np.column_stack([_yes_or_number(table, x) for x in positions]), names)
     if options.label_kind == "numbers":
         return number_labels(np.column_stack([_targets(table, at) for at in positions]), names)
     if len(names) == 1:
@@ -53,12 +55,27 @@ def table_labels(table: Table, positions: Sequence[int], options: TableOptions) 
     else:
         columns = [table.values(at) for at in positions]
         numeric = [column for column in columns if column is not None]
-        if len(numeric) == len(names) and not options.label_kind and not options.zero:
-            timed = {name.casefold() for name in names} == {"time", "event"}
-            if timed or any((np.nan_to_num(column) % 1).any() for column in numeric):
-                return number_labels(np.column_stack(numeric), names)
+        fractions = any((np.nan_to_num(column) % 1).any() for column in numeric)
+        if fractions and len(numeric) == len(names) and not (options.label_kind or options.zero):
+            return number_labels(np.column_stack(numeric), names)
         labels = _matrix(table, positions, options)
     return as_kind(labels, options.label_kind)
+
+
+def _is_claimed(table: Table, positions: Sequence[int]) -> bool:
+    """Whether an installed task takes columns of these names, as survival takes time and event."""
+    # Loading the tasks takes seconds, so they are not asked about a plain matrix of labels.
+    signs = (np.nan_to_num(_signs(table, at)) for at in positions)
+    if len(positions) < 2 or all(np.isin(column, (-1, 0, 1)).all() for column in signs):
+        return False
+    from mvplatform import Task, installed_as
+
+    names = [table.columns[at] for at in positions]
+    return any(task.claims(names) for task in installed_as(Task).values())
+
+
+def _yes_or_number(table: Table, at: int) -> np.ndarray:
+    return _targets(table, at) if np.isinf(values := _signs(table, at)).any() else values
 
 
 def _targets(table: Table, at: int) -> np.ndarray:
