@@ -34,6 +34,7 @@ from .components.splitter import Splitter as Splitter
 from .components.stage import Stage as Stage
 from .components.stage import Training as Training
 from .components.task import Task as Task
+from .components.text import TextTransform as TextTransform
 from .components.transform import Fitted as Fitted
 from .components.transform import Transform as Transform
 from .data.dataset import Dataset as Dataset
@@ -60,3 +61,4 @@ from .records.trained import load as load
 from .training.devices import pick_device as pick_device
 from .training.gradient import GradientModel as GradientModel
 from .training.pipeline import Pipeline as Pipeline
+from .training.precision import has_bfloat16 as has_bfloat16

@@ -49,10 +49,14 @@ def register_corruptors() -> Iterable[type]:
 @hookimpl
 def register_transforms() -> Iterable[type]:
     from mvplatform.builtin.transforms.blanks import Impute, OneHot
+    from mvplatform.builtin.transforms.categories import ManyCategories
+    from mvplatform.builtin.transforms.dates import Dates
     from mvplatform.builtin.transforms.pca import Pca
     from mvplatform.builtin.transforms.scaling import Hellinger, MinMax, Normalize, Standardize
+    from mvplatform.builtin.transforms.tfidf import Tfidf
 
-    return Impute, OneHot, Pca, Hellinger, MinMax, Normalize, Standardize
+    for_tables = (Dates, Tfidf, ManyCategories, OneHot, Impute)
+    return *for_tables, Pca, Hellinger, MinMax, Normalize, Standardize
 
 
 @hookimpl

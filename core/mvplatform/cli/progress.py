@@ -1,6 +1,8 @@
 """What `mvp run` shows while it works."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, Self
 
 import click
@@ -8,6 +10,7 @@ from rich import progress
 from rich.console import Console
 
 from mvplatform.cli.report import describe_rates
+from mvplatform.data.progress import Advance, current_bar, plain_bar
 from mvplatform.execution.state import Observer, Run
 
 
@@ -32,9 +35,20 @@ class ProgressBars(Observer):
         self._epochs = self._bars.add_task("epochs", status="", visible=False)
 
     def __enter__(self) -> Self:
+        self._outer = current_bar.set(self._bar if self._console.is_terminal else plain_bar)
         return self
 
+    @contextmanager
+    def _bar(self, title: str, total: int) -> Iterator[Advance]:
+        task = self._bars.add_task(title, total=total, status="")
+        self._bars.start()
+        try:
+            yield partial(self._bars.advance, task)
+        finally:
+            self._bars.remove_task(task)
+
     def __exit__(self, *error: Any) -> None:
+        current_bar.reset(self._outer)
         if self._bars.live.is_started:
             self._bars.stop()
 

@@ -43,5 +43,9 @@ class Transform(Component, ABC):
         return {}
 
     @abstractmethod
-    def apply(self, view: View, fitted: Fitted) -> View:
-        """The same rows, of which there may be none, with new features."""
+    def apply(self, view: View, fitted: Fitted) -> View | list[View]:
+        """The same rows, of which there may be none, with new features.
+
+        A list divides the view: the later transforms and the model get each as a view of its own.
+        They need different names, and every row must stay in at least one.
+        """

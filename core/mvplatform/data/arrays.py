@@ -8,6 +8,7 @@ import numpy as np
 
 from mvplatform.data.building import Unnamed, absent_view, is_sparse, make_view, repeated, tidy
 from mvplatform.data.dataset import Dataset, Labels, View
+from mvplatform.data.images import holds_images, image_view
 from mvplatform.data.labels import class_labels, matrix_labels, number_labels
 from mvplatform.data.messages import about, some
 from mvplatform.errors import UserError
@@ -90,6 +91,12 @@ def _refuse_unaligned(tables: Mapping[str, Any]) -> None:
 
 def _view(name: str, values: Any) -> tuple[View, int]:
     details: dict[str, Any] = {}
+    if (cells := _one_column(values)) and holds_images(cells):
+        return image_view(name, cells), len(cells)
+    if isinstance(values, list | tuple) and any(isinstance(cell, str) for cell in values):
+        import pandas as pd
+
+        values = pd.Series(values, dtype=object)
     if _is_pandas(values):
         values, details = _frame(values.to_frame() if values.ndim == 1 else values)
     elif not is_sparse(values):
@@ -97,6 +104,15 @@ def _view(name: str, values: Any) -> tuple[View, int]:
     if values.ndim != 2 or not values.shape[1]:
         raise UserError(f"Expected samples x features, but the shape is {values.shape}.")
     return make_view(name, values, **details), values.shape[0]
+
+
+def _one_column(values: Any) -> Sequence[Any]:
+    """The cells of a list, or of an array or frame that is one column of Python objects."""
+    if isinstance(values, list | tuple):
+        return values
+    if not is_sparse(values) and getattr(values, "shape", (0, 0))[1:] in ((), (1,)):
+        return cells.ravel().tolist() if (cells := np.asarray(values)).dtype == object else ()
+    return ()
 
 
 def _frame(frame: Any) -> tuple[np.ndarray, dict[str, Any]]:

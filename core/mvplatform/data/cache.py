@@ -1,10 +1,12 @@
 """Work that the cells of a study have in common is done once, and found again by its inputs."""
 
 import copy
+import os
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
@@ -19,6 +21,14 @@ MAX_BYTES = 1 << 30
 Cache = LRUCache[str, tuple[Any, int, Any]]
 """Each result, with its bytes and the seconds that it took."""
 _cache: ContextVar[Cache | None] = ContextVar("cache", default=None)
+
+
+def cache_folder(name: str) -> Path:
+    """Where downloads and embeddings are kept: in `$MVP_DATA_DIR`, or in the user's cache."""
+    import platformdirs
+
+    root = os.environ.get("MVP_DATA_DIR") or platformdirs.user_cache_dir("mvplatform")
+    return Path(root).expanduser() / name
 
 
 def new_cache() -> Cache:

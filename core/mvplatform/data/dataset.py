@@ -47,6 +47,11 @@ class View:
     def is_sparse(self) -> bool:
         return not isinstance(self.values, np.ndarray)
 
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The names of its columns, which are their numbers if the data gave none."""
+        return self.columns or tuple(map(str, range(self.features)))
+
     def column(self, position: int) -> str:
         """How a message names a column."""
         return repr(self.columns[position]) if self.columns else str(position)

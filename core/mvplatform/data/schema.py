@@ -13,6 +13,7 @@ import scipy
 
 from mvplatform.data.building import Unnamed, absent_view, is_sparse, repeated
 from mvplatform.data.dataset import Dataset, View, ViewKind
+from mvplatform.data.images import from_base64
 from mvplatform.data.messages import log, some
 from mvplatform.errors import UserError, choices
 
@@ -204,6 +205,8 @@ def _as_kind(view: View, wanted: ViewSchema) -> View:
     if wanted.kind == "text" and len(view.categories) == view.features:
         cells = np.column_stack([view.cells(at) for at in range(view.features)])
         return View(view.name, cells, view.rows, kind="text")
+    if wanted.kind == "images" and view.categories:
+        return from_base64(view)
     if view.kind != wanted.kind:
         raise UserError(
             f"View {wanted.name!r} holds {view.kind}, but the model was trained on {wanted.kind}."

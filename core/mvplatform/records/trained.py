@@ -27,7 +27,7 @@ from mvplatform.data.labels import as_kind
 from mvplatform.data.messages import about as naming
 from mvplatform.data.messages import log
 from mvplatform.data.profile import Profile
-from mvplatform.data.schema import Schema, match, warn_of_unseen
+from mvplatform.data.schema import Schema, match
 from mvplatform.data.selection import select_views
 from mvplatform.errors import RunError, UserError
 from mvplatform.recipe.sources import open_source
@@ -168,10 +168,7 @@ class TrainedModel:
         medians = dict(zip_longest(self.selected, (x.medians for x in self.profiles)))
         with _naming(data):
             rows = select_views(match(rows, self.schema, medians), self.selected)
-        for view, state in zip(rows.views, self.pipeline.features.states, strict=True):
-            known = dict(next(iter(state["texts"].values()), ()))
-            if known.keys() == view.categories.keys():
-                warn_of_unseen(view, known)
+        self.pipeline.features.warn_of_unseen(rows)
         for view, profile in zip(rows.views, self.profiles, strict=False):
             profile.warn_of_far_cells(view)
         return rows

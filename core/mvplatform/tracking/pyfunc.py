@@ -1,7 +1,6 @@
 """The loader of our MLflow models. A request holds the rows themselves, and never names a file."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import pandas as pd
 
 from mvplatform.data.arrays import from_arrays
 from mvplatform.data.building import repeated
-from mvplatform.data.dataset import Dataset, View
+from mvplatform.data.dataset import Dataset
 from mvplatform.data.messages import some
 from mvplatform.errors import UserError
 from mvplatform.records.trained import TrainedModel, load
@@ -50,19 +49,7 @@ class _Scorer:
             raise UserError(
                 f"The rows have no value in any of the model's columns: {some(self.names)}."
             )
-        images = {
-            x.name: parts[x.name] for x in self.views if x.kind == "images" and x.name in parts
-        }
-        # Images stand as a column that says which rows have them, until the rows are checked.
-        marks = {name: np.where(cells.notna(), 1, np.nan) for name, cells in images.items()}
-        data = from_arrays(parts | marks)
-        views = (
-            View(x.name, images[x.name].to_numpy(object)[x.rows], x.rows, kind="images")
-            if x.name in images
-            else x
-            for x in data.views
-        )
-        return replace(data, views=tuple(views))
+        return from_arrays(parts)
 
 
 def _from_views(views: Any) -> Dataset:

@@ -7,26 +7,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import platformdirs
-
 from mvplatform import Dataset, UserError
 from mvplatform.builtin.datasets.catalog import Entry
 from mvplatform.builtin.readers import Matlab
 from mvplatform.builtin.readers.lear import ARCHIVES, SIX_VIEWS, is_lear, lear_files, read_lear
 from mvplatform.builtin.readers.options import LearOptions
-from mvplatform.data import about
+from mvplatform.data import about, cache_folder
 
 _TIMEOUT_SECONDS = 30
 
 
-def folder_of(name: str) -> Path:
-    root = os.environ.get("MVP_DATA_DIR") or platformdirs.user_cache_dir("mvplatform")
-    return Path(root).expanduser() / name
-
-
 def load_entry(entry: Entry, mirror: str | None = None) -> Dataset:
     """The set from its .mat file, else its LEAR files, else its archive, else its address."""
-    folder = folder_of(entry.name)
+    folder = cache_folder(entry.name)
     held = sorted(folder.glob("[!.]*"))
     for path in held:
         if path.name.lower() == entry.file.lower():
@@ -63,14 +56,14 @@ def by_hand(entry: Entry, folder: object) -> str:
 
 
 def _advice(entry: Entry) -> str:
-    return f"{by_hand(entry, folder_of(entry.name))} (MVP_DATA_DIR moves that folder)."
+    return f"{by_hand(entry, cache_folder(entry.name))} (MVP_DATA_DIR moves that folder)."
 
 
 def _download(entry: Entry, url: str) -> Dataset:
     """The file gets its name only once it has been read and has the right shape."""
     import pooch
 
-    folder = folder_of(entry.name)
+    folder = cache_folder(entry.name)
     folder.mkdir(parents=True, exist_ok=True)
     name = Path(url).name if url.lower().endswith(ARCHIVES) else entry.file
     print(
@@ -106,7 +99,7 @@ def _unpack(entry: Entry, path: Path) -> Dataset:
         kind = name.partition(".")[0].rpartition("_")[2]
         return is_lear(name) and kind in (*SIX_VIEWS, "annot", "dictionary")
 
-    folder = folder_of(entry.name)
+    folder = cache_folder(entry.name)
     with about(path), _scratch(folder) as scratch:
         (unpacked := scratch / "unpacked").mkdir()
         binaries = unpack(path, unpacked, wanted)

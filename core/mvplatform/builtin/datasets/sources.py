@@ -8,8 +8,9 @@ from pydantic import Field
 
 from mvplatform import Dataset, Settings, Source, UserError
 from mvplatform.builtin.datasets.catalog import CATALOG, Entry
-from mvplatform.builtin.datasets.download import by_hand, folder_of, load_entry
+from mvplatform.builtin.datasets.download import by_hand, load_entry
 from mvplatform.builtin.readers import Npz
+from mvplatform.data import cache_folder
 
 
 class Embedded(Source):
@@ -47,7 +48,7 @@ class Benchmark(Source):
         return load_entry(self.entry, self.settings.url)
 
     def locate(self, name: str) -> Path:
-        given, folder = super().locate(name), folder_of(self.name)
+        given, folder = super().locate(name), cache_folder(self.name)
         for path in (given, folder / given):
             if path.exists():
                 return path

@@ -7,6 +7,7 @@ from mvplatform import Dataset, Reader, Schema
 from mvplatform.builtin.readers.lear import ARCHIVES, is_lear, lear_files, read_lear
 from mvplatform.builtin.readers.options import ArrayOptions, LearOptions, TableOptions
 from mvplatform.builtin.readers.tables.files import SUFFIXES, split, visible
+from mvplatform.builtin.readers.tables.images import images_in
 
 
 class Matlab(Reader):
@@ -42,7 +43,10 @@ class Npz(Reader):
 
 
 class Tables(Reader):
-    """Text, Parquet, Excel or ARFF tables: a folder or workbook of them, or a single one."""
+    """Text, Parquet, Excel or ARFF tables: a folder or workbook of them, or a single one.
+
+    A sub-folder of images that are named by id is a view too.
+    """
 
     name = "tables"
     suffixes = SUFFIXES
@@ -56,7 +60,11 @@ class Tables(Reader):
         if not path.is_dir():
             return super().takes(path)
         found = {split(file)[1] for file in visible(path)}
-        return bool(found - {"", ".txt"}) or (".txt" in found and not lear_files(path))
+        if found - {"", ".txt"}:
+            return True
+        return (
+            ".txt" in found or any(any(images_in(x)) for x in visible(path))
+        ) and not lear_files(path)
 
     def read(self, path: Path, expected: Schema | None = None) -> Dataset:
         from mvplatform.builtin.readers.tables.folder import read_tables

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from mvplatform import Fitted, Transform, UserError, View
+from mvplatform.data import MAX_CATEGORIES, without
 
 
 class Impute(Transform):
@@ -49,7 +50,9 @@ class OneHot(Transform):
     accepts_blanks = True
 
     class Settings(Transform.Settings):
-        max_values: PositiveInt = Field(50, description="A column with more texts is refused.")
+        max_values: PositiveInt = Field(
+            MAX_CATEGORIES, description="A column with more texts is refused."
+        )
 
     def fit(self, view: View) -> Fitted:
         seen = []
@@ -60,8 +63,8 @@ class OneHot(Transform):
                 raise UserError(
                     f"View {view.name!r}, column {view.column(column)} has {len(codes)} different "
                     f"texts, such as {texts[int(codes[0])]!r}; one_hot takes at most "
-                    f"{self.settings.max_values}. Remove the column, or raise "
-                    "transforms.one_hot.max_values."
+                    f"{self.settings.max_values}. Put `dates`, `tfidf` or `many_categories` "
+                    "before it in the transforms, or raise transforms.one_hot.max_values."
                 )
             seen.append({"column": column, "codes": codes})
         encoded = ", ".join(f"{view.column(s['column'])} ({len(s['codes'])} values)" for s in seen)
@@ -72,10 +75,10 @@ class OneHot(Transform):
     def apply(self, view: View, fitted: Fitted) -> View:
         if not fitted["seen"]:
             return view
-        numbers = np.delete(np.arange(view.features), [seen["column"] for seen in fitted["seen"]])
-        blocks = [view.values[:, numbers]]
-        names = [view.columns[at] for at in numbers] if view.columns else [*map(str, numbers)]
+        numbers = without(view, [seen["column"] for seen in fitted["seen"]])
+        blocks, names = [numbers.values], list(numbers.names)
         for seen in fitted["seen"]:
-            blocks.append(view.values[:, [seen["column"]]] == seen["codes"])
-            names += [f"{view.column(seen['column'])}={code:g}" for code in seen["codes"]]
+            at = seen["column"]
+            blocks.append(view.values[:, [at]] == seen["codes"])
+            names += [f"{view.names[at]}={view.categories[at][int(x)]}" for x in seen["codes"]]
         return replace(view, values=np.hstack(blocks), columns=tuple(names), categories={})

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from mvplatform import Schema, UserError, choices
 from mvplatform.builtin.readers.options import NONE, TableOptions
+from mvplatform.builtin.readers.tables.images import images_in
 from mvplatform.builtin.readers.tables.packed import PACKED
 from mvplatform.builtin.readers.tables.table import Table, model_columns
 from mvplatform.data import about, find, natural, repeated, some, wants_labels
@@ -60,6 +61,8 @@ class Listing:
         self.options, self.expected = options, expected
         self.left_out: dict[str, str] = {}
         """The reason for each file or sheet that is not used."""
+        self.image_folders: dict[str, Path] = {}
+        """By the name of the view that each may be."""
         self.entries = list(self._in_folder(path) if path.is_dir() else self._in_file(path))
         self.is_one_file = len(self.entries) == 1 and not path.is_dir()
         self._labels = self._label_entry()
@@ -78,7 +81,8 @@ class Listing:
     def view_tables(self) -> list[Table]:
         if self.splits_a_table:
             return [self._others[0].read()]
-        if not (chosen := self._chosen()):
+        chosen = self._chosen()
+        if not chosen and not (self.image_folders and self.options.views):
             return self._without_notes(self._unchosen())
         files = {entry.file for entry in chosen}
         self.left_out |= {x.file: NOT_CHOSEN for x in self._others if x.file not in files}
@@ -107,6 +111,9 @@ class Listing:
                 continue
             elif _PAPERS.fullmatch(name):
                 reason = PAPERS
+            elif any(images_in(path)):
+                self._add_images(path)
+                continue
             elif not suffix:
                 reason = "not a table"
             elif suffix in _MAY_BE_NOTES and name in sure:
@@ -118,6 +125,16 @@ class Listing:
             else:
                 with about(path.name):
                     yield from self._in_file(path)
+
+    def _add_images(self, folder: Path) -> None:
+        names = {source: view or source for view, source in self.options.named_views()}
+        name = names.get(folder.name, folder.name)
+        if self.expected and not self.expected.view(name):
+            self.left_out[folder.name] = "the model has no such view"
+        elif names and folder.name not in names:
+            self.left_out[folder.name] = NOT_CHOSEN
+        else:
+            self.image_folders[name] = folder
 
     def _in_file(self, path: Path) -> Iterator[Entry]:
         name, suffix = split(path)
@@ -164,6 +181,8 @@ class Listing:
         """The tables that `views.views` names. New rows may lack some, or all, of them."""
         chosen, absent = [], []
         for view, source in self.options.named_views():
+            if (view or source) in self.image_folders:
+                continue
             entry = self._named(source) or (self._named(view) if view and self.expected else None)
             if not entry and not self.expected:
                 raise self._no_table(source)
@@ -193,7 +212,7 @@ class Listing:
                 f"Two tables have the name {some(twice)}. Remove one, or name the files: "
                 "--set 'views.views=[FILE,FILE]'."
             )
-        if not views:
+        if not views and not self.image_folders:
             raise UserError("It has no table of a view.")
         return views
 

@@ -13,6 +13,7 @@ from mvplatform.builtin.readers.options import NONE, TableOptions
 from mvplatform.builtin.readers.tables import keys, roles, shapes
 from mvplatform.builtin.readers.tables.columns import text_columns, to_view
 from mvplatform.builtin.readers.tables.files import NOT_CHOSEN, PAPERS, Listing
+from mvplatform.builtin.readers.tables.images import ImageFolder
 from mvplatform.builtin.readers.tables.labels import table_labels
 from mvplatform.builtin.readers.tables.table import Table
 from mvplatform.data import (
@@ -32,7 +33,8 @@ def read_tables(path: Path, options: TableOptions, expected: Schema | None) -> D
     listing = Listing(path, options, expected)
     label_table, views, metadata = _open(listing)
     tables = [*views, *([] if label_table is None else [label_table]), *metadata]
-    keys.give_ids(tables, options, expected)
+    if tables:
+        keys.give_ids(tables, options, expected)
     group_of = roles.take_groups(tables, options.groups)
 
     labels, found = None, roles.take_labels(label_table, [*views, *metadata], options, expected)
@@ -44,11 +46,16 @@ def read_tables(path: Path, options: TableOptions, expected: Schema | None) -> D
     views = _with_features(views, found, labels, listing)
 
     tables = [table for table in tables if table.file not in listing.left_out]
+    images = _image_folders(tables, listing)
+    if not views and not images:
+        raise UserError("It has no table of a view, and no folder of images that are named by id.")
+    tables += images
     ids = keys.joined_ids(tables, bool(expected))
     row_of = {item: row for row, item in enumerate(ids)}
     data = assemble(
         keys.id_array(ids),
-        [view for table in views for view in _views_in(table, row_of, listing)],
+        [view for table in views for view in _views_in(table, row_of, listing)]
+        + [folder.view(row_of) for folder in images],
         _spread(labels, found[0], row_of) if labels and found else None,
     )
     if options.groups and (not expected or (expected.with_labels and any(group_of.values()))):
@@ -97,11 +104,27 @@ def _with_features(
             roles.leave_out_labels(table, *found)
         if table.free():
             kept.append(table)
-        elif table is views[-1] and not kept:
+        elif table is views[-1] and not kept and not listing.image_folders:
             raise UserError(f"{table.file}: It has no column besides the ids and the labels.")
         elif not any(table.taken.values()) and len(table.taken) == 1:
             listing.left_out[table.file] = "it has only ids"
     return kept
+
+
+def _image_folders(tables: Sequence[Table], listing: Listing) -> list[ImageFolder]:
+    """The sub-folders that are views, and not, say, the figures of a report."""
+    keyed, found = [table for table in tables if table.key is not None], []
+    known = list(dict.fromkeys(item for table in keyed for item in table.ids))
+    for name, path in listing.image_folders.items():
+        folder = ImageFolder(path, name, known)
+        is_wanted = listing.options.views or listing.expected
+        if tables and not keyed and is_wanted:
+            raise UserError(f"{folder.file} cannot join tables that have no ids. Set views.id.")
+        if is_wanted or not tables or 2 * folder.shared >= max(1, min(len(folder), len(known))):
+            found.append(folder)
+        else:
+            listing.left_out[folder.file] = f"names such as {folder.paths[0].name!r} are no ids"
+    return found
 
 
 def _views_in(table: Table, row_of: Mapping[str, int], listing: Listing) -> Iterator[View]:
@@ -121,6 +144,8 @@ def _split(table: Table, listing: Listing) -> dict[str, list[int]]:
     if not listing.splits_a_table or not isinstance(mapping, dict):
         return {}
     for name, patterns in mapping.items():
+        if name in listing.image_folders:
+            continue
         if patterns in ([table.name], [table.file]) and not table.matching(patterns[0]):
             patterns = ["*"]
         elif not listing.expected:
