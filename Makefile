@@ -39,5 +39,5 @@ docs: .venv/installed-dev
 	touch $@
 
 .venv/installed-extras: .venv/installed-dev
-	$(BIN)/pip install -q -e ".[ray]" -e "plugins/hypergraph-dmhnf[text]"
+	$(BIN)/pip install -q -e ".[ray]"
 	touch $@

@@ -40,6 +40,8 @@ nav:
   - A first run: index.md
   - Use it:
       - Your own data: data.md
+      - Text, dates and images: text-and-images.md
+      - Predicting survival: survival.md
       - Predicting, and Python: predict.md
       - Finding wrong labels: audit.md
       - Recipes: recipes.md
@@ -67,6 +69,7 @@ nav:
   - Benchmarks:
       - Method: benchmarks/index.md
       - The auto recipes: benchmarks/auto.md
+      - Survival, text and images: benchmarks/modalities.md
       - DMHNF: benchmarks/dmhnf.md
       - DICNet and iMVWL: benchmarks/baselines.md
       - Clustering: benchmarks/clustering.md

@@ -77,8 +77,9 @@ FEATURE_BLIND = {
     "runs_transductively",
     "agrees_across_devices",
 }
-# These need a user's file or a download. tests/data and test_tasks.py bring those.
-NEED_FILES = {"file", "external", "fold_file"}
+# These need a user's file or a download. tests/data and test_tasks.py bring those, and
+# the encoders are checked with tiny models in their plugin's tests.
+NEED_FILES = {"file", "external", "fold_file", "text_encoder", "image_encoder"}
 
 
 def first_party():

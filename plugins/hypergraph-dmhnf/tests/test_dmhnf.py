@@ -266,7 +266,8 @@ def test_a_text_encoder_by_name_and_from_a_folder(tmp_path):
     names, encoder = ("tiger", "lion", "harbour", "boats"), "sentence-transformers/all-MiniLM-L6-v2"
     found = vectors.from_encoder(encoder, names)
     assert (found @ found.T).fill_diagonal_(-1).argmax(1).tolist() == [1, 0, 3, 2]
-    library.SentenceTransformer(encoder).save(str(tmp_path))
+    (plain := library.SentenceTransformer(encoder)).save(str(tmp_path))
+    np.testing.assert_allclose(found, plain.encode(list(names)), atol=1e-5)
     data = toy_data()
     data = replace(data, labels=replace(data.labels, names=names))
     by_name, by_folder = (

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mvplatform import UserError
+from mvplatform import Transform, UserError, View, resolve
 
 COOCCURRENCE_DIMS = 64
 
@@ -71,23 +70,14 @@ def _read_vectors(path: str, wanted: set[str]) -> dict[str, np.ndarray]:
     return found
 
 
-@cache
 def from_encoder(encoder: str, names: tuple[str, ...]) -> Tensor:
-    """From a sentence-transformers model: a Hugging Face name or a local folder."""
+    """From the transform `text_encoder`, with a Hugging Face name or a local folder."""
     if not all(re.search(r"[^\W\d_]", re.sub(r"(?i)^(label|class)", "", name)) for name in names):
         raise UserError(f"text_encoder needs labels with names, and these are called {names[:3]}.")
-    try:
-        from sentence_transformers import SentenceTransformer
-    except ImportError:
-        raise UserError(
-            "text_encoder needs an extra. In a clone of mvplatform, run: "
-            'pip install . "./plugins/hypergraph-dmhnf[text]"'
-        ) from None
-    try:
-        # Loading draws random weights first, and must not move the run's own stream.
-        with torch.random.fork_rng([]):
-            model = SentenceTransformer(encoder, device="cpu")
-    except (OSError, ValueError) as error:
-        raise UserError(f"Cannot load the text encoder {encoder!r}: {error}") from None
-    texts = [name.replace("_", " ") for name in names]
-    return torch.tensor(model.encode(texts, normalize_embeddings=True, show_progress_bar=False))
+    transform = resolve(Transform, {"use": "text_encoder", "model": encoder}).build()
+    transform.device = torch.device("cpu")
+    texts = np.array([[name.replace("_", " ")] for name in names], object)
+    view = View("label names", texts, np.arange(len(names)), kind="text")
+    encoded = transform.apply(view, transform.fit(view))
+    assert isinstance(encoded, View)
+    return torch.tensor(encoded.values)

@@ -1,0 +1,10 @@
+# `auto` with pretrained encoders for free text and folders of images: mvp run auto_pretrained --data DATA
+extends: auto.yaml
+transforms:
+  - dates
+  - {use: text_encoder, keep: true}
+  - tfidf
+  - image_encoder
+  - many_categories
+  - one_hot
+  - impute
