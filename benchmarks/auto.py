@@ -1,9 +1,10 @@
-"""The auto recipes against their goals and rivals. The table `nemo` needs `pip install imml`."""
+"""The auto recipes beside plain rivals. The table `nemo` needs `pip install imml`."""
 
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import chdir
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import rivals
+import users
 from common import MVP, corel5k, main, published, spread, table, timed_run
 
 import mvplatform
+from mvplatform import Labels
+from mvplatform.data import assign_folds
 
 SEEDS = [0, 1, 2, 3, 4]
 HALF_OF_THE_LABELS = {"use": "missing_labels", "rate": 0.5}
+BREADTH = ["3Sources", "BBCSport", "NGs", "WebKB", "Cora", "Wikipedia", "Prokaryotic", "ORL"]
+CPU = mvplatform.pick_device("cpu")
 Rival = Callable[[Any, int], np.ndarray]
 
 
@@ -31,12 +37,13 @@ def figure(result: mvplatform.Result, metric: str) -> str:
 
 def rival_accuracy(rival: Rival, recipe: str, **options: Any) -> str:
     """Its accuracy on the splits and masks that the recipe meets."""
-    plan, values = mvplatform.plan_for(recipe, **options), []
-    for seed in SEEDS:
-        rows = plan.rows(seed)
-        scores = np.eye(plan.outputs)[rival(rows, seed)]
-        values.append(plan.measure(scores, rows.test.labels)["acc"])
-    return spread(values)
+    plan = mvplatform.plan_for(recipe, **options)
+    return spread([accuracy(rival, plan, seed) for seed in SEEDS])
+
+
+def accuracy(rival: Rival, plan: Any, seed: int) -> float:
+    rows = plan.rows(seed)
+    return plan.measure(np.eye(plan.outputs)[rival(rows, seed)], rows.test.labels)["acc"]
 
 
 def corel(folder: Path) -> None:
@@ -156,6 +163,7 @@ def classification(folder: Path) -> None:
 def parts(folder: Path) -> None:
     variants: dict[str, dict[str, Any]] = {
         "`auto_multilabel`": {},
+        "The views' kernels alone": {"model.families": []},
         "No second stage": {"model.second_stage": False},
         "No solve over known rows": {"model.completion_steps": 0},
         "Standardised features only": {"model.search": {"power": [1.0], "scaling": ["standard"]}},
@@ -170,6 +178,159 @@ def parts(folder: Path) -> None:
     table(["Variant", "Validation AP"], map(row, variants))
 
 
+def breadth(folder: Path) -> None:
+    """Words, citations, genomes and faces, with half of the samples incomplete, on two masks."""
+    leads = []
+
+    def row(name: str) -> list[str]:
+        options = {"data": folder / "breadth" / f"{name}.mat", "set": halved("per_sample")}
+        plan = mvplatform.plan_for("auto_clustering", **options)
+
+        def ours(rows: Any, seed: int, clusters: int) -> np.ndarray:
+            return plan.fit(rows.train, seed, CPU).predict(rows.train).argmax(1)
+
+        methods = (partial(one, clusters=plan.outputs) for one in (ours, rivals.svd, rivals.graphs))
+        found = [np.mean([accuracy(one, plan, seed) for seed in SEEDS[:2]]) for one in methods]
+        leads.append(found[0] - max(found[1:]))
+        return [name, *(f"{x:.3f}" for x in found), f"{leads[-1]:+.3f}"]
+
+    table(["ACC", "`auto_clustering`", "SVD", "Graphs", "Lead"], map(row, BREADTH))
+    print(f"Mean lead {np.mean(leads):+.3f}\n")
+
+
+def cora(folder: Path) -> None:
+    """Four sparse views. Set OMP_NUM_THREADS=1 for the time on one thread."""
+    _clustering({"Cora": (folder / "breadth/Cora.mat", halved("per_sample"), None)})
+
+
+def count(folder: Path) -> None:
+    sets: dict[str, Any] = {name: folder / "breadth" / f"{name}.mat" for name in BREADTH}
+    sets |= {name: folder / f"{name}.mat" for name in ("Scene-15", "LandUse-21", "MNIST_USPS")}
+    sets["Handwritten"] = "handwritten"
+
+    def row(name: str) -> list[Any]:
+        settings = halved("per_sample") | {"clusters": "auto", "model.rounds": 1}
+        plan = mvplatform.plan_for("auto_clustering", data=sets[name], set=settings)
+        data = plan.rows(0).train
+        ours = plan.fit(data, 0, CPU).model.shape.outputs
+        theirs = rivals.silhouette_count(data, [*range(2, 22), *range(25, 51, 5)], 0)
+        return [name, len(plan.data.labels.names), ours, theirs]
+
+    table(["Data", "Classes", "`clusters: auto`", "Silhouette"], map(row, sets))
+
+
+def unlabelled(_: Path) -> None:
+    """A tenth of the training rows keep their labels, and half of the samples are incomplete."""
+
+    def row(name: str) -> list[str]:
+        plan = mvplatform.plan_for(
+            "auto", data=name, set=halved("per_sample") | {"split.train": 0.7}
+        )
+        metric, found = next(iter(plan.metrics)), []
+        for seed in SEEDS:
+            rows = plan.rows(seed)
+            kept = np.random.default_rng(seed).random(len(rows.train)) < 0.1
+            labels = replace(rows.train.labels, known=rows.train.labels.known & kept[:, None])
+            both = rows.train.take(np.flatnonzero(kept)), replace(rows.train, labels=labels)
+            models = (plan.fit(train, seed, CPU, validation=rows.validation) for train in both)
+            found.append(
+                [plan.measure(x.predict(rows.test), rows.test.labels)[metric] for x in models]
+            )
+        without, along = np.transpose(found)
+        return [name, metric, spread(without), spread(along), spread(along - without, "+")]
+
+    header = ["Data", "Metric", "Labelled rows alone", "With the others", "Difference"]
+    table(header, map(row, ("handwritten", "yeast")))
+
+
+def _read(folder: Path, name: str, settings: list[str]) -> mvplatform.Dataset:
+    """The labelled rows of a published data set."""
+    source = ["model=prior", "transforms=[]", *settings]
+    data = mvplatform.plan_for("auto", data=folder / "users" / name, set=source).inputs.data
+    return data.take(np.flatnonzero(data.labels.labelled))
+
+
+def _folds(data: mvplatform.Dataset, *numbers: np.ndarray) -> list[Any]:
+    return [
+        (data.take(np.flatnonzero(fold != k)), data.take(np.flatnonzero(fold == k)))
+        for fold in numbers
+        for k in range(5)
+    ]
+
+
+def _random_folds(data: mvplatform.Dataset, repeats: int) -> list[Any]:
+    return _folds(data, *(assign_folds(data, 5, np.random.default_rng(x)) for x in range(repeats)))
+
+
+def _side_by_side(splits: list[Any], others: Any, metrics: list[str]) -> list[str]:
+    """Ours and each rival's metrics, over the test rows of all splits."""
+    scores: dict[str, list[np.ndarray]] = {}
+    truths = []
+    for train, test in splits:
+        plan = mvplatform.plan_for("auto", data=train)
+        ours = plan.fit(train, 0, CPU)
+        if not isinstance(test, mvplatform.Dataset):
+            test = mvplatform.TrainedModel.of(plan, ours, []).read(*test, with_labels=True)
+        encoded = replace(ours.transform(train), labels=train.labels), ours.transform(test)
+        for name, found in ({"auto": ours.predict(test)} | others(*encoded)).items():
+            scores.setdefault(name, []).append(found)
+        truths.append(test.labels.values)
+    values = np.vstack(truths)
+    truth = replace(train.labels, values=values, known=np.ones(values.shape, bool))
+    measured = (plan.measure(np.vstack(found), truth) for found in scores.values())
+    return [" / ".join(f"{one[metric]:.3f}" for metric in metrics) for one in measured]
+
+
+def classes(folder: Path) -> None:
+    """Published tables: each method is fitted on the same rows."""
+
+    def cases() -> Iterator[tuple[str, list[Any]]]:
+        data = _read(folder, "miniacc", [])
+        dead = data.labels.values[:, data.labels.names.index("event")].astype(int)
+        data = replace(data, labels=Labels.from_classes(dead, ["alive", "dead"]))
+        yield "miniacc, dead or alive, 2 x 5 folds", _random_folds(data, 2)
+        for name, (part, settings) in users.TEST_PARTS.items():
+            train = _read(folder, name, users.SETTINGS[name])
+            yield (
+                f"{name.split('/')[0]}, its own split",
+                [(train, (folder / "users" / part, settings))],
+            )
+        data = _read(folder, "patchseq", users.SETTINGS["patchseq"])
+        yield "patchseq, 5 folds by mouse", _random_folds(data, 1)
+        yield (
+            "rosmap, 2 x 5 folds",
+            _random_folds(_read(folder, "rosmap", users.SETTINGS["rosmap"]), 2),
+        )
+
+    header = ["Accuracy / log loss", "`auto`", "Logistic", "Forest", "Boosting", "Late fusion"]
+    compared = partial(
+        _side_by_side, others=rivals.class_probabilities, metrics=["acc", "log_loss"]
+    )
+    table(header, ([name, *compared(splits)] for name, splits in cases()))
+
+
+def regression(folder: Path) -> None:
+    houses = _read(folder, "houses", ["views.views=[facts]"])
+    settings = [
+        f"views.views=[{users.PATCHSEQ}_ephys_features, {users.PATCHSEQ}_morph_features]",
+        "views.id=[Cell, cell id]",
+        "views.label_columns=Soma depth (µm)",
+        "views.groups=Mouse",
+        "views.drop=[cell class, normalized layer, normalized depth]",
+    ]
+    cases = {
+        "houses, the table, 5 folds": _folds(houses, np.arange(len(houses)) % 5),
+        "patchseq, soma depth, 5 folds by mouse": _random_folds(
+            _read(folder, "patchseq", settings), 1
+        ),
+    }
+    rows = ([name, *_side_by_side(x, rivals.numbers, ["r2"])] for name, x in cases.items())
+    table(["R²", "`auto`", "Ridge", "Forest", "Boosting"], rows)
+
+
 if __name__ == "__main__":
-    every = (corel, multilabel, tables, clustering, landuse, nemo, classification, parts)
+    every = (
+        *(corel, multilabel, tables, parts, classification, classes, regression, unlabelled),
+        *(clustering, breadth, cora, count, landuse, nemo),
+    )
     main(__doc__, {one.__name__: one for one in every})

@@ -1,6 +1,7 @@
 # A first answer in seconds: one kernel stage, with its settings compared on few rows.
 extends: auto_multilabel.yaml
 model:
+  families: []
   second_stage: false
   completion_steps: 0
   search: {rows: 500, scaling: [standard, cosine]}

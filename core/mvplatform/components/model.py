@@ -60,6 +60,8 @@ class Model(Component, Part, ABC):
     """Whether it can take blank cells and text columns that its transforms leave."""
     accepts_weights: ClassVar[bool] = False
     """Whether it follows `Dataset.weights`. Otherwise weighted rows are refused."""
+    accepts_empty_views: ClassVar[bool] = False
+    """Whether it goes on without a view that no training row has. Otherwise that is refused."""
     counts_outputs: ClassVar[bool] = False
     """Whether it can choose the number of clusters. It is then built with `shape.outputs` 0, and
     its `fit` replaces its `shape`."""

@@ -44,6 +44,10 @@ class Features:
         takes = (self.model.component.accepts_blanks, self.model.component.view_kinds)
         views = []
         for number, view in enumerate(train.views):
+            if not len(view.rows) and self.model.component.accepts_empty_views:
+                note = {"note": f"{view.name}: not used, as no training row has it"}
+                self.states.append({"steps": [note], "offsets": None, "texts": {}, "empty": True})
+                continue
             if not len(view.rows):
                 raise UserError(
                     f"No training row has the view {view.name!r}. Leave it out with `select_views`."
@@ -56,7 +60,7 @@ class Features:
         return replace(train, views=tuple(views))
 
     def apply(self, data: Dataset) -> Dataset:
-        pairs = zip(data.views, self.states, strict=True)
+        pairs = (x for x in zip(data.views, self.states, strict=True) if "empty" not in x[1])
         parts = (self._through(state, view, data.ids, fit=False) for view, state in pairs)
         return replace(data, views=tuple(chain.from_iterable(parts)))
 

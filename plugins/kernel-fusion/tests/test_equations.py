@@ -6,14 +6,17 @@ import torch
 from scipy import linalg, sparse
 from scipy.spatial.distance import cdist
 from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.linear_model import MultiTaskLasso
 from sklearn.preprocessing import KernelCenterer, normalize
 
 from mvplatform_kernel.blend import Blend
+from mvplatform_kernel.families.kernel_sum import most_likely
+from mvplatform_kernel.families.lasso import lasso_path
 from mvplatform_kernel.kernel import Choice, Kernel
-from mvplatform_kernel.labels import Targets
 from mvplatform_kernel.rows import on_device
 from mvplatform_kernel.solvers import Exact, Landmark
 from mvplatform_kernel.spectral import neighbour_graph, shared_components, spectral_embedding
+from mvplatform_kernel.targets import Targets
 
 RNG = np.random.default_rng(0)
 X, NEW, Y = RNG.normal(1, 1, (30, 5)), RNG.normal(1, 1, (7, 5)), RNG.normal(size=(30, 3))
@@ -82,12 +85,50 @@ def test_landmarks_give_ridge_regression_on_the_nystrom_kernel(groups):
     close(solver.held_out(tensor(Y)), expected)
 
 
+@pytest.mark.parametrize("groups", GROUPS[:2])
+def test_a_whole_weight_equals_that_many_copies(groups):
+    kernel, weights = Kernel(), np.arange(30) % 3 + 1
+    gram, rows = kernel.fit(tensor(X), Choice()), np.arange(30).repeat(weights)
+    few = Kernel()
+    among, cross = few.fit(tensor(X[:10]), Choice()), few(tensor(X))
+    pairs = [
+        (Exact(gram, 0.3, groups, tensor(weights)), Exact(gram[rows][:, rows], 0.3, groups[rows])),
+        (
+            Landmark(among, [cross], 30, 0.3, groups, tensor(weights)),
+            Landmark(among, [cross[rows]], len(rows), 0.3, groups[rows]),
+        ),
+    ]
+    for weighted, copied in pairs:
+        for result in ("held_out", "fitted"):
+            close(
+                getattr(weighted, result)(tensor(Y))[rows], getattr(copied, result)(tensor(Y[rows]))
+            )
+        close(weighted.intercept(tensor(Y)), copied.intercept(tensor(Y[rows])))
+
+
+def test_the_lasso_reaches_that_of_scikit_learn():
+    x, y = X - X.mean(0), Y - Y.mean(0)
+    matches = x.T @ y / 30
+    expected = MultiTaskLasso(0.6 * np.linalg.norm(matches, axis=1).max(), tol=1e-8).fit(x, y)
+    found = lasso_path(torch.tensor(x.T @ x / 30), torch.tensor(matches), [0.6], 500)
+    close(found[0], expected.coef_.T)
+
+
+def test_the_likelihood_recovers_the_kernel_weights_that_made_the_targets():
+    rng = np.random.default_rng(0)
+    factors = rng.normal(size=(3, 60, 5))
+    parts = factors @ factors.transpose(0, 2, 1) / 5
+    y = rng.multivariate_normal(np.zeros(60), 3 * parts[0] + parts[1] + 0.5 * np.eye(60), 300).T
+    weights, ridge = most_likely(tensor(parts), Targets.of(tensor(y), None))
+    np.testing.assert_allclose(weights / ridge, [6, 2, 0], rtol=0.15, atol=0.05)
+
+
 def test_completion_reaches_each_labels_own_solve_over_its_known_rows():
     known = np.random.default_rng(1).random(Y.shape) < [0.3, 0.6, 1.0]
     share = known.mean(0)
     gram = Kernel().fit(tensor(X), Choice())
     solver = Exact(gram, 0.5)
-    targets = Targets(tensor(Y * known / share), tensor(known), tensor(share))
+    targets = Targets(tensor(Y * known / share), tensor(known), tensor(share), torch.ones(30))
     fitted = gram @ solver.coefficients(targets.completed(solver, 300))
     for label, rows in enumerate(known.T):
         among = gram.numpy()[np.ix_(rows, rows)] + 0.5 * share[label] * np.eye(rows.sum())
@@ -96,13 +137,17 @@ def test_completion_reaches_each_labels_own_solve_over_its_known_rows():
 
 def test_the_blend_recovers_the_weights_that_made_the_targets():
     rng = np.random.default_rng(2)
-    present = rng.random((200, 3)) < 0.6
-    scores = rng.normal(size=(200, 3, 4)) * present[..., None]
+    present = rng.random((4000, 3)) < 0.6
+    scores = rng.normal(size=(4000, 3, 4)) * present[..., None]
     weights = present * [2.0, 0.5, 0.0]
     targets = 1.5 * (weights[..., None] * scores).sum(1) / (1 + weights.sum(1, keepdims=True))
     blend = Blend()
-    blended = blend.fit(tensor(scores), tensor(present), tensor(targets))
-    np.testing.assert_allclose(blended, targets, atol=0.02)
+    blended = blend.fit(
+        tensor(scores),
+        tensor(present),
+        Targets.of(tensor(targets), None)._replace(values=tensor(targets)),
+    )
+    np.testing.assert_allclose(blended, targets, atol=0.05)
     np.testing.assert_allclose(blend.weights, [2.0, 0.5, 0.0], atol=0.05)
 
 
@@ -114,7 +159,7 @@ def test_shared_components_solve_the_regularised_eigenproblem():
     ridge = np.concatenate([np.full(v.shape[1], 0.1 * np.square(v).sum()) for v in views])
     values, vectors = linalg.eigh(joined.T @ joined - within, within + np.diag(ridge))
     expected = joined @ vectors[:, -2:] * np.sqrt(values[-2:])
-    found = shared_components([tensor(view) for view in views], 0.1, 2)
+    (found,) = shared_components([tensor(view) for view in views], [0.1], 2)
     close(found @ found.T, expected @ expected.T)
 
 

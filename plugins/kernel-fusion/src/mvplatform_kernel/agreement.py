@@ -10,6 +10,7 @@ from mvplatform_kernel.kernel import Choice
 from mvplatform_kernel.rows import on_device
 from mvplatform_kernel.search import Search
 from mvplatform_kernel.solvers import groups_of
+from mvplatform_kernel.targets import Targets
 
 SKETCH_DIMS = 64
 CHANCE = 3.0
@@ -29,7 +30,13 @@ def agreeing(data: Dataset, search: Search, context: Context) -> list[tuple[Choi
         if len(paired) > CHANCE:
             others = torch.cat(sketches[:number] + sketches[number + 1 :], 1)[view.rows[paired]]
             groups, rng = groups_of(data.groups, view.rows[paired]), context.rng("search")
-            choice, explained = search.best(view.values[paired], others, groups, rng)
+            # Other views would reward the scaling that best spots a copy, so counts keep TF-IDF.
+            usual = search.start(view.values)._asdict()
+            fixed = {name: [usual[name]] for name in ("scaling", "power", "bandwidth")}
+            own = search.model_copy(update=fixed if view.is_sparse else {})
+            choice, explained = own.best(
+                view.values[paired], Targets.of(others, groups), rng, doubt=0
+            )
             if explained > CHANCE / min(len(paired), search.rows):
                 found[number] = choice, explained
     floor = MIN_SHARE_OF_BEST * max((explained for _, explained in found.values()), default=0)

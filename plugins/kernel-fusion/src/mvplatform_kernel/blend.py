@@ -1,50 +1,65 @@
-"""The few numbers that are fitted to held-out scores: weights, and a map to probabilities."""
+"""The weights of the views and of the families, which are fitted to held-out scores."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from mvplatform import Part
+from mvplatform import Dataset, Part
 from mvplatform_kernel.geometry import TINY
+from mvplatform_kernel.minimum import minimise
+from mvplatform_kernel.targets import Targets
 
-LOGIT_MARGIN = 0.05
+EVENNESS = 3.0
 
 
 class Blend(Part):
     """The weighted sum of the scores S_v that a row has: g sum_v w_v S_v / (1 + sum_v w_v).
 
     Scores are (rows, s, c), and `present` (rows, s). Small weights add the scores up, which suits
-    weak views; large ones average them. The gain g and the weights minimise the squared error.
+    weak views; large ones average them. The gain g and the weights minimise the squared error,
+    with a prior that keeps the weights alike while the rows are few.
     """
 
     gain: Tensor
     weights: Tensor
-    influence: Tensor
-    """(s,), summing to 1: each weight times the size of its scores, which are flat if useless."""
 
-    def fit(self, scores: Tensor, present: Tensor, targets: Tensor) -> Tensor:
+    def fit(self, scores: Tensor, present: Tensor, targets: Targets) -> Tensor:
         """Fit to held-out scores, and give their (rows, c) blend."""
-        total = targets.square().sum().clamp(min=TINY)
-        products = (scores @ scores.mT / total).double()
-        matches = ((scores @ targets[..., None])[..., 0] / total).double()
+        values, count = targets.values, targets.count
+        weights = targets.weights / (values.square().sum(1) @ targets.weights).clamp(min=TINY)
+        products = (scores @ scores.mT * weights[:, None, None]).double()
+        matches = ((scores @ values[..., None])[..., 0] * weights[:, None]).double()
 
-        def error(logs: Tensor) -> Tensor:
+        def cost(logs: Tensor) -> Tensor:
             shares = _shares(logs[0].exp(), logs[1:].exp(), present)
-            return (shares * ((products @ shares[..., None])[..., 0] - 2 * matches)).sum()
+            error = 1 + (shares * ((products @ shares[..., None])[..., 0] - 2 * matches)).sum()
+            prior = (logs[1:] - logs[1:].mean()).square().sum() + logs[0].square()
+            return (error + 1e-4).log() + 2 * prior / count
 
         bounds = [(0.0, 2.0)] + [(-7.0, 4.0)] * scores.shape[1]
-        best = _minimise(error, bounds, scores.device).exp()
-        gain, weights = best[0].clone(), best[1:].clone()
-        sizes = products.diagonal(dim1=1, dim2=2).sum(0).float() / present.sum(0)
-        influence = weights * sizes.sqrt() + TINY
-        self.keep(gain=gain, weights=weights, influence=influence / influence.sum())
+        best = minimise(cost, bounds, scores.device).exp()
+        self.keep(gain=best[0].clone(), weights=best[1:].clone())
         return self(scores, present)
+
+    def of(self, ridges: Iterable[Any], data: Dataset) -> Tensor:
+        """(rows, c): the blended scores of new rows, from the views whose ridge is fitted."""
+        pairs = enumerate(zip(ridges, data.views, strict=True))
+        scores = {number: ridge(view.values) for number, (ridge, view) in pairs if ridge.is_fitted}
+        return self(*spread(data, scores))
 
     def forward(self, scores: Tensor, present: Tensor) -> Tensor:
         return (_shares(self.gain, self.weights, present)[:, None] @ scores)[:, 0]
+
+
+def spread(data: Dataset, scores: Mapping[int, Tensor]) -> tuple[Tensor, Tensor]:
+    """Some views' (observed, c) scores as (rows, s, c), and their (rows, s) presence."""
+    first = next(iter(scores.values()))
+    whole = first.new_zeros(len(data), len(scores), first.shape[1])
+    for place, (number, values) in enumerate(scores.items()):
+        whole[data.views[number].rows, place] = values
+    return whole, torch.tensor(data.present[:, list(scores)]).to(first)
 
 
 def _shares(gain: Tensor, weights: Tensor, present: Tensor) -> Tensor:
@@ -52,50 +67,20 @@ def _shares(gain: Tensor, weights: Tensor, present: Tensor) -> Tensor:
     return gain * weights / (1 + weights.sum(1, keepdim=True))
 
 
-class Calibration(Part):
-    """Estimates p, which may leave [0, 1], to probabilities, keeping their order.
+def pooling_weights(scores: Tensor, targets: Targets) -> Tensor:
+    """(families,): the shares with which held-out (families, rows, c) scores err least.
 
-    sigmoid(a L(p) + b) for labels and softmax(a L(p)) for classes, where L is a logit that stays
-    finite: L(p) = asinh(p / 0.05) - asinh((1 - p) / 0.05).
+    A Dirichlet prior keeps them even while the rows are few.
     """
+    errors = (scores - targets.values * targets.share) * targets.known
+    errors = (errors * targets.weights.sqrt()[:, None]).flatten(1).double()
+    products = errors @ errors.T
+    # Labels are not independent, but many of them still tell more than one.
+    evidence = targets.count * max(1, scores.shape[2] / 10)
 
-    line: Tensor
+    def cost(logs: Tensor) -> Tensor:
+        shares = logs.softmax(0)
+        prior = EVENNESS * logs.log_softmax(0).sum()
+        return (shares @ products @ shares + TINY).log() - 2 * prior / evidence
 
-    def __init__(self, exclusive: bool) -> None:
-        super().__init__()
-        self.exclusive = exclusive
-
-    def fit(self, estimates: Tensor, labels: Tensor, known: Tensor) -> None:
-        logits, labels = _finite_logit(estimates).double(), labels.double()
-
-        def error(line: Tensor) -> Tensor:
-            scaled = line[0].exp() * logits + line[1]
-            if self.exclusive:
-                return functional.cross_entropy(scaled, labels)
-            return functional.binary_cross_entropy_with_logits(scaled, labels, known.double())
-
-        self.keep(line=_minimise(error, [(-3.0, 0.9), (-3.0, 3.0)], estimates.device))
-
-    def forward(self, estimates: Tensor) -> Tensor:
-        scaled = self.line[0].exp() * _finite_logit(estimates) + self.line[1]
-        return scaled.softmax(1) if self.exclusive else scaled.sigmoid()
-
-
-def _finite_logit(p: Tensor) -> Tensor:
-    return (p / LOGIT_MARGIN).asinh() - ((1 - p) / LOGIT_MARGIN).asinh()
-
-
-def _minimise(
-    error: Callable[[Tensor], Tensor], bounds: list[tuple[float, float]], device: torch.device
-) -> Tensor:
-    """The best point within the bounds, searched from 0."""
-    from scipy.optimize import minimize
-
-    @torch.enable_grad()
-    def with_gradient(at: np.ndarray) -> tuple[float, np.ndarray]:
-        point = torch.tensor(at, device=device, requires_grad=True)
-        value = error(point)
-        return value.item(), torch.autograd.grad(value, point)[0].cpu().numpy()
-
-    found = minimize(with_gradient, np.zeros(len(bounds)), jac=True, bounds=bounds)
-    return torch.tensor(found.x, dtype=torch.float32, device=device)
+    return minimise(cost, [(-10.0, 10.0)] * len(scores), scores.device).softmax(0)

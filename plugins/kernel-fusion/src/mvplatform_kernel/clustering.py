@@ -1,5 +1,10 @@
 """The model for clustering."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from itertools import compress
+
 import numpy as np
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
@@ -8,32 +13,31 @@ from torch.nn import functional
 
 from mvplatform import Context, Dataset, View, default
 from mvplatform.nn import kmeans
-from mvplatform_kernel.agreement import agreeing, padded
+from mvplatform_kernel.agreement import agreeing
+from mvplatform_kernel.blend import spread
+from mvplatform_kernel.candidates import Spaces, association
+from mvplatform_kernel.counting import MAX_CLUSTERS, count_clusters, is_like_noise
 from mvplatform_kernel.fusion import Fusion, key, recalled, with_every_view
-from mvplatform_kernel.kernel import Choice, Kernel
-from mvplatform_kernel.rows import on_device
+from mvplatform_kernel.kernel import Choice
 from mvplatform_kernel.search import Search
 from mvplatform_kernel.solvers import groups_of
-from mvplatform_kernel.spectral import (
-    graph_sum,
-    neighbour_graph,
-    principal_components,
-    shared_components,
-    spectral_embedding,
-)
+from mvplatform_kernel.spectral import graph_sum, leading_axes
+from mvplatform_kernel.targets import Targets
 
-VIEW_DIMS = 200
-ALL_VIEWS_DIMS = 4000
+MARGIN = 0.05
+SEPARATE = 0.9
+"""Clusters overlap if they keep less than this share of their links."""
+TOLERANCE = 0.01
 
 
 class KernelClustering(Fusion):
-    """Spectral clustering on graphs within and across views, refined by kernel ridge regression.
+    """The best of several spectral and linear clusterings, refined by kernel ridge regression.
 
     1. Each view takes the kernel that best predicts the other views of held-out rows.
-    2. One neighbour graph is the sum of the views' own. The others link rows by their kernel
-       canonical correlates, one for each shrinkage. k-means runs on all their spectral embeddings,
-       side by side: (rows, graphs * K).
-    3. Until none moves, each row joins the cluster that the other rows predict for it:
+    2. k-means runs on three embeddings: that of graphs from those kernels, the same beside linear
+       graphs and components, and the standardised columns. The result that best keeps neighbours
+       together and explains variance is taken.
+    3. Each row joins the cluster that the other rows predict for it:
        argmax Blend(f_v(x_v) for each view v that it has), where f_v regresses the clusters on v.
 
     The last f_v score new rows, (rows, K). Source: this project's own use of standard parts.
@@ -41,6 +45,9 @@ class KernelClustering(Fusion):
 
     name = "kernel_clustering"
     tasks = ("clustering",)
+    counts_outputs = True
+    centres: Tensor
+    """(K, K): the mean held-out scores of each cluster."""
 
     class Settings(Fusion.Settings):
         search: Search = default({"rows": 500}, "The candidates for each view's kernel.")
@@ -60,72 +67,112 @@ class KernelClustering(Fusion):
         size = max(self.settings.landmarks, self.shape.outputs)
         data = with_every_view(train, context.rng("landmarks").permutation(len(train))[:size])
         self._choose(data, context)
-        agree = np.flatnonzero([self.chosen[key(view)]["agreement"] for view in data.views])
-        covered = np.flatnonzero(data.present[:, agree].any(1))
-        if len(agree) > 1 and len(covered) >= self.shape.outputs:
-            data = with_every_view(data, covered)
-            views, shrinkages = [data.views[number] for number in agree], self.settings.shrinkages
-        else:
-            # Nothing is shared, and nothing tells which views are useless.
-            views, shrinkages = list(data.views), []
-        embedding = self._embedding(views, len(data), shrinkages)
-        centres = kmeans(embedding, self.shape.outputs, context.rng("kmeans"))
-        self._refine(data, torch.cdist(embedding, centres).argmin(1), embedding)
-        self.record_weights(data)
+        data, views, shrinkages = self._useful(data)
+        pairs, rng = [(view, self._choice(view)) for view in views], context.rng("noise")
+        most = self.shape.outputs or MAX_CLUSTERS
+        spaces = Spaces(pairs, len(data), most, self.settings.neighbours, rng, self.device)
+        if not self.shape.outputs:
+            if "clusters" not in self.chosen:
+                found = count_clusters(spaces, shrinkages, context.rng("count"))
+                self.chosen["clusters"], self.remarks = found
+            self.shape = replace(self.shape, outputs=self.chosen["clusters"])
+        count = self.shape.outputs
+        if is_like_noise(spaces, count, context.rng("noise check")):
+            self.remarks.append(
+                f"The data shows no clear clusters: noise divides into {count} about as well."
+            )
+        graphs = spaces.graphs(count, shrinkages)
+        embeddings = spaces.embeddings(graphs, count)
+        candidates = {
+            name: torch.cdist(points, kmeans(points, count, context.rng("kmeans"))).argmin(1)
+            for name, points in embeddings.items()
+        }
+        merit = partial(spaces.merit, graphs=graphs, count=count)
+        merits = {name: merit(clusters) for name, clusters in candidates.items()}
+        # The merit is partly linear. Kernels that other views vouch for deserve more than it sees.
+        searched = bool(shrinkages) and not any(view.is_sparse for view in views)
+        merits["kernel"] *= 1 + MARGIN * searched
+        best = self.chosen["candidate"] = max(merits, key=merits.__getitem__)
+        overlap = searched and association(graph_sum(graphs), candidates[best], count) < SEPARATE
+        embedding = leading_axes(embeddings["consensus"], 2 * count)
+        self._refine(data, candidates[best], embedding, None if overlap else merit)
 
     def predict(self, data: Dataset) -> np.ndarray:
-        return self.fused(data)[:, : self.shape.outputs].cpu().numpy()
+        return (
+            self._closeness(self.blend.of(self.ridges, data)[:, : self.shape.outputs]).cpu().numpy()
+        )
 
     def embed(self, data: Dataset) -> np.ndarray:
         """The spectral embedding, as the same regressions predict it."""
-        return functional.normalize(self.fused(data)[:, self.shape.outputs :]).cpu().numpy()
+        return (
+            functional.normalize(self.blend.of(self.ridges, data)[:, self.shape.outputs :])
+            .cpu()
+            .numpy()
+        )
 
     def _choose(self, data: Dataset, context: Context) -> None:
         if context.chosen:
-            self.chosen = {name: dict(chosen) for name, chosen in context.chosen.items()}
+            self.chosen = dict(context.chosen)
             return
         found = agreeing(data, self.settings.search, context)
         for view, (choice, agreement) in zip(data.views, found, strict=True):
             self.chosen[key(view)] = choice._asdict() | {"agreement": round(agreement, 3)}
 
+    def _useful(self, data: Dataset) -> tuple[Dataset, list[View], list[float]]:
+        """The rows and the views to cluster, and the shrinkages of the graphs across views."""
+        agree = np.array([self.chosen[key(view)]["agreement"] > 0 for view in data.views])
+        # Few shared words can hide an agreement, and a useless sparse view has only weak links.
+        kept = agree | [view.is_sparse for view in data.views]
+        covered = np.flatnonzero(data.present[:, kept].any(1))
+        if agree.sum() < 2 or len(covered) < self.shape.outputs:
+            # Nothing is shared, and nothing tells which views are useless.
+            return data, list(data.views), []
+        data = with_every_view(data, covered)
+        return data, list(compress(data.views, kept)), self.settings.shrinkages
+
     def _choice(self, view: View) -> Choice:
         return recalled(self.chosen[key(view)])
 
-    def _embedding(self, views: list[View], rows: int, shrinkages: list[float]) -> Tensor:
-        clusters, neighbours = self.shape.outputs, self.settings.neighbours
-        dims = min(max(VIEW_DIMS, 2 * clusters), ALL_VIEWS_DIMS // len(views))
-        components = []
-        for view in views:
-            gram = Kernel().fit(on_device(view.values, self.device), self._choice(view))
-            components.append(padded(principal_components(gram, dims), view, rows))
-        graphs = [graph_sum([neighbour_graph(points, neighbours) for points in components])]
-        for shrinkage in shrinkages:
-            correlates = shared_components(components, shrinkage, 4 * clusters)
-            graphs.append(neighbour_graph(correlates, 2 * neighbours))
-        return torch.cat([spectral_embedding(graph, rows, clusters) for graph in graphs], 1)
-
-    def _refine(self, data: Dataset, clusters: Tensor, embedding: Tensor) -> None:
+    def _refine(
+        self,
+        data: Dataset,
+        clusters: Tensor,
+        embedding: Tensor,
+        merit: Callable[[Tensor], float] | None,
+    ) -> None:
+        """With a `merit`, rows move only while it holds. Without one, the sizes also even out."""
+        ones = torch.ones_like(embedding[:, 0])
         solvers = [
             ridge.solver(
                 view.values,
                 self._choice(view),
-                np.arange(len(view.rows)),
+                len(data),
                 groups_of(data.groups, view.rows),
-                self.device,
+                ones[view.rows],
             )
             for ridge, view in zip(self.ridges, data.views, strict=True)
         ]
         pairs = list(zip(solvers, data.views, strict=True))
+        floor = (1 - TOLERANCE) * merit(clusters) if merit else 0
         for _ in range(self.settings.rounds):
             members = self._members(clusters)
-            held_out = [solver.held_out(members[view.rows]) for solver, view in pairs]
-            moved = self.blend.fit(*self.spread(data, held_out), members).argmax(1)
-            if moved.equal(clusters) or len(moved.unique()) < len(clusters.unique()):
+            held_out = {at: x.held_out(members[view.rows]) for at, (x, view) in enumerate(pairs)}
+            scores = self.blend.fit(*spread(data, held_out), Targets.of(members, data.groups))
+            means = functional.normalize((members > 0).float(), p=1, dim=0).T @ scores
+            self.keep(centres=means if merit else torch.eye(len(means), device=self.device))
+            moved = self._closeness(scores).argmax(1)
+            emptied = len(moved.unique()) < len(clusters.unique())
+            if moved.equal(clusters) or emptied or (merit and merit(moved) < floor):
                 break
             clusters = moved
         targets = torch.cat([self._members(clusters), embedding], 1)
         for ridge, (solver, view) in zip(self.ridges, pairs, strict=True):
-            ridge.keep(coefficients=solver.coefficients(targets[view.rows]))
+            ridge.solve(solver, targets[view.rows])
+
+    def _closeness(self, scores: Tensor) -> Tensor:
+        """Highest for the cluster whose mean scores are nearest, whatever the clusters' sizes."""
+        squares = self.centres.square().sum(1)
+        return scores @ self.centres.T + (squares.max() - squares) / 2
 
     def _members(self, clusters: Tensor) -> Tensor:
         members = functional.one_hot(clusters, self.shape.outputs).float()

@@ -1,4 +1,4 @@
-"""A bound on the width of sparse views, whose rows the kernels read as dense blocks."""
+"""A bound on the width of sparse views."""
 
 from dataclasses import replace
 

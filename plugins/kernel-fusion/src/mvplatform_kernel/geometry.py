@@ -74,6 +74,9 @@ class Geometry(Part):
         axes = torch.ones_like(mean)
         if scaling == "standard":
             axes = inverse_deviation(deviation, mean)
+            # A rare flag would outweigh all other columns. Each counts as if half the rows had it.
+            size = (deviation.square() + mean.square()) / mean.abs().clamp(min=TINY**2)
+            axes = torch.where(_flags(x) & (axes > 0), 2 / size, axes)
         elif scaling == "whitened":
             strengths, axes = _leading_axes(u, mean)
             axes = axes * torch.where(strengths > 1e-6 * strengths[0], strengths.rsqrt(), 0)
@@ -113,6 +116,13 @@ def moments(x: Rows) -> tuple[Tensor, Tensor]:
         return torch.std_mean(x, 0, correction=0)
     mean = x.column_means(x.values)
     return (x.column_means(x.values.square()) - mean.square()).clamp(min=0).sqrt(), mean
+
+
+def _flags(x: Rows) -> Tensor:
+    """(features,): the columns that hold only 0 and 1."""
+    if isinstance(x, Tensor):
+        return ((x == 0) | (x == 1)).all(0)
+    return x.column_means((x.values != 1).double()) == 0
 
 
 def inverse_deviation(deviation: Tensor, mean: Tensor) -> Tensor:

@@ -55,8 +55,13 @@ class Kernel(Part):
 
     def forward(self, values: Any) -> Tensor:
         """(rows, m): the kernel between these rows and the landmarks."""
-        distances = squared_distances(self.points(values), self._landmarks())
-        return gaussian(distances, self.width).sub_(self.offsets)
+        return self.similarities(self.distances(values)).sub_(self.offsets)
+
+    def distances(self, values: Any) -> Tensor:
+        return squared_distances(self.points(values), self._landmarks())
+
+    def similarities(self, distances: Tensor) -> Tensor:
+        return gaussian(distances, self.width)
 
     def points(self, values: Any) -> Points:
         """New rows take the form of the fitted ones, which were sparse if the mean is float64."""

@@ -10,6 +10,8 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn import functional
 
+from mvplatform import Dataset
+
 MAX_SPARSE_SHARE = 0.08
 """Above this share of non-zero cells, dense products are faster."""
 BLOCK_ROWS = 256
@@ -88,13 +90,17 @@ def filled_share(values: Any) -> float:
     return float(filled) / max(1, int(np.prod(values.shape)))
 
 
-def compact(values: Any) -> Any:
-    """A view's values in the form that suits their share of zeros, however they were stored."""
-    if isinstance(values, Tensor):
-        return values
-    if filled_share(values) <= MAX_SPARSE_SHARE:
-        return sparse.csr_array(values)
-    return values.toarray() if sparse.issparse(values) else values
+def compacted(data: Dataset, like: Dataset | None = None) -> Dataset:
+    """With each view in the form that suits its share of zeros, however it was stored."""
+    views = []
+    for view, model in zip(data.views, (like or data).views, strict=True):
+        values = view.values
+        if model.is_sparse if like else filled_share(values) <= MAX_SPARSE_SHARE:
+            values = sparse.csr_array(values)
+        elif view.is_sparse:
+            values = values.toarray()
+        views.append(replace(view, values=values))
+    return replace(data, views=tuple(views))
 
 
 def on_device(values: Any, device: torch.device, as_sparse: bool | None = None) -> Rows:

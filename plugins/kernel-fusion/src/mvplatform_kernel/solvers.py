@@ -29,39 +29,52 @@ def _batches(groups: Groups, device: torch.device) -> Iterator[Tensor]:
 
 
 class Exact:
-    """A = (K + ridge I)^-1 (T - intercept) for an (n, n) kernel matrix K, in n^3 time."""
+    """A = (K + ridge / weights)^-1 (T - intercept) for an (n, n) kernel matrix K, in n^3 time.
 
-    def __init__(self, gram: Tensor, ridge: float, groups: Groups = None) -> None:
-        shifted = gram.diagonal_scatter(gram.diagonal() + ridge)
+    All that it gives is a deviation from the weighted mean of the targets.
+    """
+
+    def __init__(
+        self, gram: Tensor, ridge: float, groups: Groups = None, weights: Tensor | None = None
+    ) -> None:
+        weights = gram.new_ones(len(gram)) if weights is None else weights
+        self.noise, self.shares = (ridge / weights)[:, None], (weights / weights.sum())[:, None]
+        shifted = gram.diagonal_scatter(gram.diagonal() + self.noise[:, 0])
         inverse = torch.cholesky_inverse(torch.linalg.cholesky(shifted))
         # Without the constant direction, the mean is refitted whenever a row is held out.
         # Otherwise centred targets would give that row's own target away.
         sums = inverse.sum(1)
         self.inverse = inverse.addr_(sums, -sums / sums.sum())
-        self.ridge, self.batches = ridge, list(_batches(groups, gram.device))
+        self.to_intercept, self.batches = sums / sums.sum(), list(_batches(groups, gram.device))
 
     def coefficients(self, targets: Tensor) -> Tensor:
         # The inverse is symmetric, and with few targets this order is several times faster.
-        return ((targets - targets.mean(0)).T.contiguous() @ self.inverse).T.contiguous()
+        return (self._centred(targets).T.contiguous() @ self.inverse).T.contiguous()
+
+    def intercept(self, targets: Tensor) -> Tensor:
+        return self.to_intercept @ self._centred(targets)
 
     def fitted(self, targets: Tensor) -> Tensor:
-        return targets - targets.mean(0) - self.ridge * self.coefficients(targets)
+        return self._centred(targets) - self.noise * self.coefficients(targets)
 
     def held_out(self, targets: Tensor) -> Tensor:
         """How far a fit on the other groups puts each row from their mean.
 
         A group's residuals are its block of the inverse, solved against its coefficients.
         """
-        count, centred = len(targets), targets - targets.mean(0)
+        count, centred = len(targets), self._centred(targets)
         if count == 1 or any(rows.shape[1] == count for rows in self.batches):
             return torch.zeros_like(targets)
         coefficients = self.coefficients(targets)
-        scores = centred * (count / (count - 1)) - coefficients / self.inverse.diagonal()[:, None]
+        scores = centred / (1 - self.shares) - coefficients / self.inverse.diagonal()[:, None]
         for rows in self.batches:
-            blocks = self.inverse[rows[:, :, None], rows[:, None]]
-            shift = centred[rows].sum(1, keepdim=True) / (count - rows.shape[1])
+            blocks, shares = self.inverse[rows[:, :, None], rows[:, None]], self.shares[rows]
+            shift = shares.mT @ centred[rows] / (1 - shares.sum(1, keepdim=True))
             scores[rows] = centred[rows] + shift - torch.linalg.solve(blocks, coefficients[rows])
         return scores
+
+    def _centred(self, targets: Tensor) -> Tensor:
+        return targets - self.shares.T @ targets
 
 
 class Landmark:
@@ -72,8 +85,15 @@ class Landmark:
     """
 
     def __init__(
-        self, gram: Tensor, blocks: Iterable[Tensor], rows: int, ridge: float, groups: Groups = None
+        self,
+        gram: Tensor,
+        blocks: Iterable[Tensor],
+        rows: int,
+        ridge: float,
+        groups: Groups = None,
+        weights: Tensor | None = None,
     ) -> None:
+        self.roots = (gram.new_ones(rows) if weights is None else weights.sqrt())[:, None]
         values, vectors = torch.linalg.eigh(gram)
         kept = values > 1e-5 * values[-1].clamp(min=1)
         to_features = vectors[:, kept] * values[kept].rsqrt()
@@ -81,7 +101,8 @@ class Landmark:
         scatter = ridge * torch.eye(to_features.shape[1], dtype=torch.float64, device=gram.device)
         start = 0
         for block in blocks:
-            self.basis[start : start + len(block)] = features = block @ to_features
+            at = slice(start, start + len(block))
+            self.basis[at] = features = (block @ to_features).mul_(self.roots[at])
             scatter += features.T @ features
             start += len(block)
         root = torch.linalg.cholesky(scatter, upper=True).float()
@@ -92,13 +113,17 @@ class Landmark:
         self.batches = list(_batches(groups, gram.device))
 
     def coefficients(self, targets: Tensor) -> Tensor:
-        return self.to_landmarks @ (self.basis.T @ targets)
+        return self.to_landmarks @ (self.basis.T @ (targets * self.roots))
+
+    def intercept(self, targets: Tensor) -> Tensor:
+        return targets.new_zeros(targets.shape[1])
 
     def fitted(self, targets: Tensor) -> Tensor:
-        return self.basis @ (self.basis.T @ targets)
+        return self.basis @ (self.basis.T @ (targets * self.roots)) / self.roots
 
     def held_out(self, targets: Tensor) -> Tensor:
         """For a group's rows Q_g of the basis: (I - Q_g Q_g')^-1 Q_g (Q'T - Q_g' T_g)."""
+        targets = targets * self.roots
         projected = self.basis.T @ targets
         leverage = self.basis.norm(dim=1, keepdim=True).square()
         scores = (self.basis @ projected - leverage * targets) / (1 - leverage)
@@ -112,7 +137,7 @@ class Landmark:
             else:  # The same, through the smaller matrix.
                 others = projected - own.mT @ targets[rows]
                 scores[rows] = own @ _through_complement(own.mT @ own, others)
-        return scores
+        return scores / self.roots
 
 
 def _through_complement(matrices: Tensor, right: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """Embeddings in which clusters stand apart: from what views share, and from neighbour graphs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import torch
@@ -13,6 +13,7 @@ from mvplatform_kernel.rows import SparseRows
 
 WALK_STEPS = 80
 STEPS_PER_QR = 8
+SMOOTHING_STEPS = 4
 
 
 class Links(NamedTuple):
@@ -28,22 +29,29 @@ def principal_components(gram: Tensor, dims: int) -> Tensor:
     return vectors * values.sqrt()
 
 
-def shared_components(views: Sequence[Tensor], shrinkage: float, dims: int) -> Tensor:
-    """(n, at most dims): canonical correlation analysis of any number of incomplete views.
+def leading_axes(points: Tensor, dims: int) -> Tensor:
+    """(n, at most dims): the principal components of points."""
+    vectors, values, _ = torch.svd_lowrank(
+        points - points.mean(0), min(dims + 10, *points.shape), 4
+    )
+    return (vectors * values)[:, :dims]
+
+
+def shared_components(
+    views: Sequence[Tensor], shrinkages: Sequence[float], dims: int
+) -> Iterator[Tensor]:
+    """(n, at most dims) for each shrinkage: canonical correlation analysis of incomplete views.
 
     Each view is (n, r) principal components, zero in the rows that lack it. They are whitened,
     with `shrinkage` times their total variance added to each. The result follows the leading
     eigenvectors of their products across views, each scaled by the root of its eigenvalue.
     """
-    variances = [view.square().sum(0) for view in views]
-    whitened = [
-        view * (variance + shrinkage * variance.sum() + TINY).rsqrt()
-        for view, variance in zip(views, variances, strict=True)
-    ]
-    joined = torch.cat(whitened, 1)
-    across = joined.T @ joined - torch.block_diag(*(view.T @ view for view in whitened))
-    values, vectors = torch.linalg.eigh(across)
-    return joined @ (vectors[:, -dims:] * values[-dims:].clamp(min=0).sqrt())
+    joined, variances = torch.cat(list(views), 1), [view.square().sum(0) for view in views]
+    across = joined.T @ joined - torch.block_diag(*(view.T @ view for view in views))
+    for shrinkage in shrinkages:
+        scale = torch.cat([(one + shrinkage * one.sum() + TINY).rsqrt() for one in variances])
+        values, vectors = torch.linalg.eigh(scale[:, None] * across * scale)
+        yield joined @ (scale[:, None] * vectors[:, -dims:] * values[-dims:].clamp(min=0).sqrt())
 
 
 def neighbour_graph(points: Tensor, neighbours: int) -> Links:
@@ -52,7 +60,11 @@ def neighbour_graph(points: Tensor, neighbours: int) -> Links:
     Rows of zeros, which lack the view, are left out.
     """
     rows = points.any(1).nonzero()[:, 0]
-    cosines, found = nearest(functional.normalize(points[rows]), neighbours)
+    return linked(rows, *nearest(functional.normalize(points[rows]), neighbours))
+
+
+def linked(rows: Tensor, cosines: Tensor, found: Tensor) -> Links:
+    """From the (rows, k) positions of each row's neighbours among these rows."""
     ends = torch.stack([rows.repeat_interleave(found.shape[1]), rows[found.flatten()]])
     return Links(torch.cat([ends, ends.flip(0)], 1), cosines.flatten().clamp(min=0).repeat(2))
 
@@ -61,8 +73,22 @@ def graph_sum(graphs: Sequence[Links]) -> Links:
     return Links(*(torch.cat(parts, -1) for parts in zip(*graphs, strict=True)))
 
 
+def smoothed(points: Tensor, graph: Links) -> Tensor:
+    """The points after a few steps halfway towards the mean of their neighbours."""
+    links = SparseRows.of(*graph.ends, graph.weights, (len(points),) * 2)
+    degrees = (links @ torch.ones_like(points[:, :1])).clamp(min=TINY)
+    for _ in range(SMOOTHING_STEPS):
+        points = (points + links @ points / degrees) / 2
+    return points
+
+
 def spectral_embedding(graph: Links, rows: int, dims: int) -> Tensor:
-    """(n, dims): the leading eigenvectors of D^-1/2 graph D^-1/2, with linked rows of length 1."""
+    """(n, dims): the leading eigenvectors, with linked rows of length 1."""
+    return functional.normalize(spectrum(graph, rows, dims)[1])
+
+
+def spectrum(graph: Links, rows: int, dims: int) -> tuple[Tensor, Tensor]:
+    """The leading eigenvalues and (n, dims) eigenvectors of D^-1/2 graph D^-1/2."""
     links = SparseRows.of(*graph.ends, graph.weights, (rows, rows))
     degrees = links @ graph.weights.new_ones(rows, 1)
     scale = torch.where(degrees > 0, degrees.rsqrt(), 0)
@@ -75,5 +101,5 @@ def spectral_embedding(graph: Links, rows: int, dims: int) -> Tensor:
     basis = torch.randn(rows, min(2 * dims + 10, rows), device=degrees.device)
     for step in range(1, WALK_STEPS + 1):
         basis = walk(basis) if step % STEPS_PER_QR else torch.linalg.qr(walk(basis))[0]
-    vectors = basis @ torch.linalg.eigh(basis.T @ walk(basis))[1].flip(1)[:, :dims]
-    return functional.normalize(vectors) * (degrees > 0)
+    values, vectors = torch.linalg.eigh(basis.T @ walk(basis))
+    return values.flip(0)[:dims] - 1, basis @ vectors.flip(1)[:, :dims] * (degrees > 0)

@@ -1,0 +1,1 @@
+"""Regressions that fail in different ways. Held-out error decides what each one counts."""
