@@ -15,7 +15,11 @@ from mvplatform import Batch, Dataset, Outputs
 from mvplatform_dicnet.model import DICNet
 
 EPOCHS = (10, 30, 60)
-NARROW = {"model.relative_widths": [0.06, 0.06]}
+NARROW = {
+    "model.relative_widths": [0.05],
+    "model.widths": [200, 400],
+    "model.losses.reconstruction": None,
+}
 
 
 class Filled(DICNet):
@@ -35,7 +39,7 @@ class Filled(DICNet):
         codes = [z[: len(x)] for z, x in zip(self.encoders(filled), batch.views, strict=True)]
         per_view = batch.spread(codes)
         logits = self.head(self.fuser(per_view, batch.present))
-        decoded = self.decoders(codes)
+        decoded = self.decoders(codes) if self.decoders else []
         return {"view_embeddings": per_view, "logits": logits, "reconstructions": decoded}
 
 
@@ -84,7 +88,7 @@ def curve(folder: Path) -> None:
 
 
 def departures(folder: Path) -> None:
-    """The same on two folds, with the first layers narrowed so that each variant is affordable."""
+    """The same on two folds, with a narrow network that has no decoder."""
     curves = (
         (name, np.array([_curve(folder, seed, NARROW, *variant) for seed in range(2)]))
         for name, variant in VARIANTS.items()
