@@ -130,3 +130,9 @@ def test_a_large_offset_loses_nothing(model):
     assert (
         replace(far, views=(View("t", seconds[::-1] + 1.7e9, rows),)).fingerprint != far.fingerprint
     )
+
+
+def test_a_reader_that_fails_on_a_path_stops_no_other(mvp, lines, install):
+    failing = {"name": "memos", "takes": classmethod(lambda cls, path: path.absent)}
+    install(Notes, type("Memos", (Notes,), failing))
+    assert "'memos' was passed over" in mvp("inspect", "d.notes", "--set=views.mark=|").stderr

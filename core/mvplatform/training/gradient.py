@@ -118,7 +118,7 @@ class GradientModel(Model):
             for name in (name for name in stage.losses or () if name not in losses):
                 yield (
                     f"The stage {stage.name!r} names the loss {name!r}, which is not among the "
-                    f"model's losses. {choices(name, losses)}"
+                    f"model's losses: add it to model.losses. {choices(name, losses)}"
                 )
             available = set(given)
             for loss in (losses[name] for name in losses if name in (stage.losses or losses)):

@@ -114,7 +114,7 @@ def _with_leaks_named(data: Dataset) -> Dataset:
 def _claimant(path: Path, readers: dict[str, Any], remembered: str | None) -> str | None:
     """The one reader that takes the path. A saved model's own wins over any other."""
     with about(path):
-        names = [name for name, reader in readers.items() if reader.takes(path)]
+        names = [name for name, reader in readers.items() if _takes(reader, path)]
         if remembered in names:
             return remembered
         if len(names) > 1:
@@ -123,6 +123,19 @@ def _claimant(path: Path, readers: dict[str, Any], remembered: str | None) -> st
                 f"--set views.reader={names[0]}."
             )
     return next(iter(names), None)
+
+
+def _takes(reader: Any, path: Path) -> bool:
+    """A faulty reader of another format must not stop this one."""
+    try:
+        return bool(reader.takes(path))
+    except (UserError, OSError):
+        raise
+    except Exception as error:
+        log.warning(
+            f"The reader {reader.name!r} was passed over, as it failed on {path}: {error!r}"
+        )
+        return False
 
 
 def _for(
