@@ -68,6 +68,7 @@ nav:
       - Clustering baselines: methods/baselines-clustering.md
   - Benchmarks:
       - Method: benchmarks/index.md
+      - Leaderboard: benchmarks/leaderboard.md
       - The auto recipes: benchmarks/auto.md
       - Survival, text and images: benchmarks/modalities.md
       - DMHNF: benchmarks/dmhnf.md
