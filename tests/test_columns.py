@@ -65,6 +65,14 @@ def test_words_of_other_scripts_are_found(text, term):
     assert term in fitted(frame)[1]["table"].columns
 
 
+def test_columns_can_be_chosen():
+    frame = reviews()[["age", "shop"]]
+    views = fitted(frame, [{"use": "tfidf", "columns": ["shop"]}])[1]
+    assert views["table (text)"].columns == ("north", "south")
+    with pytest.raises(UserError, match="no text column 'shops'"):
+        fitted(frame, [{"use": "tfidf", "columns": ["shops"]}])
+
+
 def test_a_few_long_categories_are_no_free_text():
     frame = pd.DataFrame({"answer": ["I do not agree at all", "I agree with it fully"] * 10})
     assert fitted(frame)[1]["table"].columns[0] == "answer=I agree with it fully"

@@ -2,14 +2,16 @@
 
 from abc import abstractmethod
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from pydantic import Field
 
 from mvplatform.components.transform import Fitted, Transform
 from mvplatform.data.columns import divided, is_free_text
-from mvplatform.data.dataset import View
+from mvplatform.data.dataset import Dataset, View
 from mvplatform.data.messages import some
+from mvplatform.errors import UserError, choices
 
 
 class TextTransform(Transform):
@@ -28,6 +30,12 @@ class TextTransform(Transform):
         keep: bool = Field(
             False, description="Whether the text also goes on to a later transform that encodes it."
         )
+
+    @classmethod
+    def check(cls, settings: Any, data: Dataset) -> None:
+        texts = [view.names[at] for view in data.views for at in view.categories]
+        for name in (name for name in settings.columns or () if name not in texts):
+            raise UserError(f"{cls.name}: there is no text column {name!r}. {choices(name, texts)}")
 
     def learn(self, texts: list[str]) -> Fitted:
         """Learn from the training rows' texts."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from pydantic import Field
 
 from mvplatform.components.base import Component
-from mvplatform.data.dataset import View, ViewKind
+from mvplatform.data.dataset import Dataset, View, ViewKind
 
 if TYPE_CHECKING:
     import torch
@@ -37,6 +37,10 @@ class Transform(Component, ABC):
         views: list[str | int] | None = Field(
             None, description="The views to change, by name or number; all by default."
         )
+
+    @classmethod
+    def check(cls, settings: Any, data: Dataset) -> None:
+        """Raise `UserError`, before any fit, if the settings name what the raw data lacks."""
 
     def fit(self, view: View) -> Fitted:
         """Learn from the observed training rows."""

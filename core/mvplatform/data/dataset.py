@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -227,8 +227,20 @@ class Dataset:
 
 def cell_digest(cell: Any) -> bytes:
     """A hash of one raw cell. An image counts by its content, not by its path."""
-    content = cell.read_bytes() if isinstance(cell, Path) else cell
-    return xxhash.xxh3_128_digest(content if isinstance(content, bytes) else repr(cell).encode())
+    if isinstance(cell, Path):
+        about = cell.stat()
+        return _file_digest(cell, about.st_ino, about.st_size, about.st_ctime_ns)
+    return xxhash.xxh3_128_digest(cell if isinstance(cell, bytes) else repr(cell).encode())
+
+
+@lru_cache(1 << 20)
+def _file_digest(path: Path, *version: int) -> bytes:
+    """A run asks for the hash of each image in every fold, and reads the file once."""
+    digest = xxhash.xxh3_128()
+    with path.open("rb") as file:
+        while block := file.read(_HASH_BLOCK):
+            digest.update(block)
+    return digest.digest()
 
 
 def _content(view: View) -> Iterator[Any]:

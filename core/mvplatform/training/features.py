@@ -137,6 +137,8 @@ def _with_parts(states: Iterable[State | None]) -> Iterator[State]:
 def check_transforms(model: Spec[Model], data: Dataset, cells: bool) -> None:
     """Refuse unknown views and, with `cells`, the values that nothing would take."""
     specs = model.settings.transforms
+    for spec in specs:
+        spec.component.check(spec.settings, data)
     chosen = [view_numbers(data, spec.settings.views) for spec in specs]
     for number, view in enumerate(data.views):
         steps = (spec.component for spec, at in zip(specs, chosen, strict=True) if number in at)

@@ -113,6 +113,24 @@ def test_vectors_are_those_of_plain_transformers(models):
     np.testing.assert_allclose(found.values[:1], (plain / plain.norm()).detach(), atol=1e-5)
 
 
+def test_a_convolutional_model_and_one_of_images_and_text(models, folder):
+    import transformers as hf
+
+    sizes = SIZES | {"intermediate_size": 16}
+    vision = sizes | {"image_size": 8, "patch_size": 4}
+    networks = {
+        12: hf.ResNetModel(hf.ResNetConfig(embedding_size=4, hidden_sizes=[12], depths=[1])),
+        5: hf.CLIPModel(hf.CLIPConfig(text_config=sizes, vision_config=vision, projection_dim=5)),
+    }
+    for width, network in networks.items():
+        network.save_pretrained(place := folder / str(width))
+        shutil.copy(Path(models["image"], "preprocessor_config.json"), place)
+        assert encode("image_encoder", photos(3), model=str(place)).values.shape == (3, width)
+    shutil.copy(folder / "12/model.safetensors", folder / "5")
+    with pytest.raises(UserError, match="has no weights for"):
+        encode("image_encoder", photos(3), model=str(folder / "5"))
+
+
 def test_the_cache_goes_by_content_and_by_revision(models, folder, capsys, caplog):
     model, images = str(shutil.copytree(models["image"], "copy")), photos(6)
 

@@ -1,12 +1,15 @@
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from scipy.sparse import csr_array
 
 import mvplatform
-from mvplatform import Labels, Metric, Outcome, resolve
+from mvplatform import Labels, Metric, Outcome, View, resolve
+from mvplatform.testing import toy_data
 from mvplatform_survival.likelihood import RiskSets, cox_loss
 
 QUICK = ["--set=split.train=0.6", "--no-refit", "--out=out"]
@@ -87,6 +90,15 @@ def test_the_network_takes_other_spellings(mvp, folder, cohort):
     (folder / "net.yaml").write_text("model: {use: network, width: 32, train: {epochs: 40}}")
     mvp("run", "net.yaml", "--data=data", *QUICK)
     assert mvplatform.load("out").score("data")["c_index"] > 0.65
+
+
+def test_odd_views_and_more_rows_than_the_sample(monkeypatch):
+    monkeypatch.setattr("mvplatform_survival.model._SAMPLE_ROWS", 40)
+    data = toy_data("survival", missing=0)
+    rows, noise = np.arange(len(data)), data.views[1].values
+    odd = [View("constant", np.ones((len(data), 2)), rows), View("sparse", csr_array(noise), rows)]
+    result = mvplatform.run("auto_survival", data=replace(data, views=tuple(odd)))
+    assert result.metrics["c_index"]["mean"] > 0.8
 
 
 def test_folds_share_the_events(cohort):

@@ -10,6 +10,7 @@ import torch
 import xxhash
 
 from mvplatform import UserError
+from mvplatform.data import cell_digest
 
 _OF_FOLDER = "files-"
 
@@ -56,19 +57,8 @@ def folder_revision(folder: Path) -> str:
     names = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
     digest = xxhash.xxh3_128()
     for name in (x for x in names if not any(part.startswith(".") for part in x.parts)):
-        about = (folder / name).stat()
-        digest.update(name.as_posix().encode())
-        digest.update(_file_hash((folder / name).resolve(), about.st_size, about.st_ctime_ns))
+        digest.update(name.as_posix().encode() + cell_digest(folder / name))
     return _OF_FOLDER + digest.hexdigest()
-
-
-@cache
-def _file_hash(path: Path, size: int, changed: int) -> bytes:
-    digest = xxhash.xxh3_128()
-    with path.open("rb") as file:
-        while block := file.read(1 << 24):
-            digest.update(block)
-    return digest.digest()
 
 
 @cache

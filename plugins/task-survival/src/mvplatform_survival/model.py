@@ -44,7 +44,7 @@ class KernelCox(Model):
         for basis, view in zip(self.bases, train.views, strict=True):
             sample = rng.permutation(len(view.rows))[:_SAMPLE_ROWS]
             basis.fit(view.values[sample], self.settings.rank, self.device)
-        rows = np.flatnonzero(train.labels.labelled)
+        rows = rng.permutation(np.flatnonzero(train.labels.labelled))
         times, events = torch.tensor(train.labels.values[rows], device=self.device).T
         if not events.any():
             raise UserError("The training rows have no event. The data has too few to be split.")
@@ -52,14 +52,18 @@ class KernelCox(Model):
         widths = [width for basis in self.bases for width in basis.widths]
         kernels = np.repeat(np.arange(len(widths)), widths)
         members = x.new_tensor(np.arange(len(widths))[:, None] == kernels)
-        sets, beta = RiskSets(times, events), x.new_zeros(x.shape[1])
-        variances = x.new_full((len(widths),), 1 / len(widths))
-        for _ in range(_MAX_STEPS):
-            before = beta
-            beta, determined = _newton_step(x, sets, beta, variances @ members)
-            if (x @ (beta - before)).square().mean() < 1e-5:
-                break
-            variances = _evidence_step(variances, members @ beta.square(), members @ determined)
+        beta, variances = x.new_zeros(x.shape[1]), x.new_full((len(widths),), 1 / len(widths))
+        # The many steps that settle the variances take a sample, and a few more take all rows.
+        for count in sorted({min(len(x), _SAMPLE_ROWS), len(x)}):
+            part, sets = x[:count], RiskSets(times[:count], events[:count])
+            for _ in range(_MAX_STEPS):
+                before = beta
+                beta, determined = _newton_step(part, sets, beta, variances @ members)
+                if (part @ (beta - before)).square().mean() < 1e-5:
+                    break
+                if count <= _SAMPLE_ROWS:
+                    squares = members @ beta.square()
+                    variances = _evidence_step(variances, squares, members @ determined)
         self.keep(coefficients=beta)
 
     def predict(self, data: Dataset) -> np.ndarray:

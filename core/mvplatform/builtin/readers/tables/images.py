@@ -21,7 +21,7 @@ class ImageFolder(Table):
 
     def __init__(self, folder: Path, name: str, known: Sequence[str]) -> None:
         """`known` are the ids of the real tables, which may spell them with the file's suffix."""
-        self.paths = sorted(images_in(folder), key=lambda path: natural(path.name))
+        self.paths = sorted(images_in(folder.absolute()), key=lambda path: natural(path.name))
         exact = set(known)
         # Files are often numbered 007 where a table has 7.
         loose = {essence(item): item for item in known}
