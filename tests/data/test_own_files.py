@@ -397,3 +397,55 @@ def test_inspect_says_what_it_decided(tables, mvp):
         "Labels: 'subtype' of labels.csv.",
         "Left out: plan.pdf (not a table).",
     } <= set(lines)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda x: x.assign(X=range(1, 25))[["X", *x]].to_csv(),
+        lambda x: x.reset_index(names="Unnamed: 0").reset_index(names="Unnamed: 0.1").to_csv(),
+        lambda x: x.assign(n=range(24)).to_csv(index=False),
+        lambda x: x.set_axis(pd.Index(np.arange(24) ** 2 + 900, name="SEQN")).to_csv(),
+    ],
+)
+def test_counters_are_no_features_wherever_they_stand(write, tables, read):
+    data = read(folder := tables(a=write(RNA.reset_index(drop=True))))
+    assert data.views[0].columns == tuple(RNA)
+    assert_array_equal(read(folder, like=data).views[0].values, RNA)
+
+
+def test_a_rising_first_column_is_kept_by_naming_it(tables, read):
+    folder = tables(a=BLOOD.set_axis(pd.Index(range(10, 250, 10), name="dose")).to_csv())
+    assert read(folder, views={"a": ["dose", "iron"]}).views[0].columns == ("dose", "iron")
+
+
+@pytest.mark.parametrize("names", [("specimen", "geo"), ("mrn", "mrn")])
+def test_ids_outrank_the_row_numbers_before_them(names, tables, read):
+    ids = IDS if names[0] != names[1] else np.arange(24) * 3 + 50
+    rna = RNA.set_axis(ids).reset_index(names=names[0]).assign(site=1).to_csv()
+    labels = LABELS.set_axis(ids)[::-1].reset_index(names=names[1]).assign(site=1).to_csv()
+    data = read(tables(rna=rna, labels=labels), label_columns="subtype")
+    assert (data.ids.tolist(), data.labels.classes.tolist()) == (list(ids), [0, 1] * 12)
+    assert read(tables(rna=rna)).ids.tolist() == list(ids)
+    turned = tables(rna=RNA.set_axis(ids).T.to_csv(), labels=labels)
+    assert read(turned, label_columns="subtype").labels.classes.tolist() == [0, 1] * 12
+
+
+def test_rows_numbered_from_0_and_from_1_are_not_joined(tables):
+    rna, labels = RNA.set_axis(range(24)).to_csv(), LABELS.set_axis(range(1, 25)).to_csv()
+    data = follow(tables(rna=rna, labels=labels), "views.id=none")
+    assert data.labels.classes.tolist() == [0, 1] * 12
+
+
+def test_labels_without_a_header_lose_no_sample(tables, read):
+    data = read(tables(**PLAIN | {"labels": LABELS.to_csv(header=False)}))
+    assert data.fingerprint == read(tables(**PLAIN)).fingerprint
+
+
+@pytest.mark.parametrize("ids", [IDS, pd.Index(np.arange(24) * 7 % 25), pd.RangeIndex(5, 29)])
+def test_the_named_index_of_a_parquet_file_is_its_id(ids, tmp_path, read):
+    (frame := RNA.set_axis(ids.rename("specimen"))).to_parquet(path := tmp_path / "rna.parquet")
+    data = read(path)
+    assert (set(data.ids), data.views[0].columns) == (set(ids), tuple(RNA))
+    frame.T.rename_axis("gene").rename(columns=str).to_parquet(path)
+    assert read(path, samples="columns").fingerprint == data.fingerprint

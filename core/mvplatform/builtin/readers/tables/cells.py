@@ -1,7 +1,7 @@
 """What the text of a cell stands for: a number, a blank or a word."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -98,6 +98,12 @@ def essence(item: str) -> str:
     item = re.sub(r"^(\d+)[.,]0+$", r"\1", item)
     parts = re.findall(r"\d+|[^\W\d_]+", item)
     return "-" * item.startswith("-") + ".".join(part.lstrip("0") for part in parts)
+
+
+def mostly(names: Iterable[str], known: Collection[str]) -> bool:
+    """Whether more than half of the smaller set is in the other too."""
+    held = set(names)
+    return 2 * len(held.intersection(known)) > min(len(held), len(known)) > 0
 
 
 def distinct(cells: Sequence[str]) -> tuple[list[str], np.ndarray]:

@@ -2,13 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 import numpy as np
 
 from mvplatform import Schema, UserError
 from mvplatform.builtin.readers.options import NONE, TableOptions
-from mvplatform.builtin.readers.tables.cells import as_number, essence
+from mvplatform.builtin.readers.tables.cells import as_number, essence, mostly
 from mvplatform.builtin.readers.tables.header import is_id_like
 from mvplatform.builtin.readers.tables.shapes import refuse_long
 from mvplatform.builtin.readers.tables.table import Table, model_columns
@@ -20,11 +20,17 @@ _NAME = re.compile(r"\S{0,60}( \S{1,30}){0,2}")
 """Short enough for an id, unlike a sentence."""
 _FEWEST_ROWS = 10
 """In a shorter table, a feature may well count from 1."""
+_MOST_CANDIDATES = 50
 
 
 def give_ids(tables: Sequence[Table], options: TableOptions, expected: Schema | None) -> None:
     """Set each table's ids, and remove its empty rows."""
     keys = {} if options.id == NONE else _keys(tables, options, expected)
+    for table, at in keys.items():  # A table of names alone does not show that it has no header.
+        name, others = table.columns[at], (x.text(keys[x]) for x in keys if x is not table)
+        is_doubtful = table.has_header and not options.header and name and not is_id_like(name)
+        if is_doubtful and name not in table.text(at) and any(name in ids for ids in others):
+            table.restore_first_row()
     for table in tables:
         with about(table.file):
             table.ids = list(map(str, range(len(table))))
@@ -57,6 +63,14 @@ def counts_rows(table: Table, at: int, starts: Container[int] | None = (0, 1)) -
     return (starts is None or values[0] in starts) and bool((values[1:] == values[:-1] + 1).all())
 
 
+def rises(table: Table, at: int) -> bool:
+    """Whether it holds whole numbers that rise in every row, as a filtered counter does."""
+    values = table.values(at)
+    if values is None or len(values) < _FEWEST_ROWS or not could_be_ids(table, at):
+        return False
+    return bool((values[1:] > values[:-1]).all())
+
+
 def holds_names(table: Table, at: int) -> bool:
     """Whether the column holds short texts that are all different."""
     if not len(table) or table.values(at) is not None or not could_be_ids(table, at):
@@ -81,27 +95,16 @@ def _keys(
         return keys
     roles = ["label", "labels", *options.label_columns, options.groups or "label"]
     roles += expected.label_names if expected else ()
+    if len(tables) == 1 and isinstance(options.views, dict):  # It names features.
+        roles += [source for _, source in options.named_views() if source != tables[0].name]
     barred = model_columns(expected) | {name.casefold() for name in roles}
     shared = set.intersection(*(set(table.folded) for table in tables)) - barred - {""}
     shared = {name for name in shared if not name.isdigit()}  # Numbered columns are features.
-    is_turned = any(table.transposed for table in tables)
-    if not options.ids or expected or is_turned:
+    if not options.ids or expected or any(table.transposed for table in tables):
         if len(tables) == 1:
             return _lone_key(tables[0], barred, expected)
-        firsts = keys | dict.fromkeys(lacking, 0)
-        are_names = all(_leads_with_ids(table, barred) for table in lacking)
-        if len(likely := set(filter(is_id_like, shared)) or shared) == 1 and not is_turned:
-            by_name = {table: table.folded[min(likely)] for table in tables}
-            if not are_names or all(could_be_ids(*key) for key in by_name.items()):
-                return by_name
-        if are_names:
-            return firsts
-        if not any(table.columns[0] for table in tables):
-            if len(set(map(len, tables))) > 1 and all(counts_rows(x, 0) for x in tables):
-                log.warning("The tables differ in length, and are joined by their row numbers.")
-            return firsts
-        if found := _columns_with_ids(lacking, keys):
-            return keys | found
+        if found := _joining_keys(tables, keys, barred, shared):
+            return found
     blamed = min(lacking, key=lambda x: sum(x.columns[0].casefold() in y.folded for y in tables))
     header = f"Its header is {some(blamed.columns)}" if blamed.has_header else "It has no header"
     raise UserError(
@@ -114,24 +117,80 @@ def _keys(
     )
 
 
+def _joining_keys(
+    tables: Sequence[Table], keys: dict[Table, int], barred: set[str], shared: set[str]
+) -> dict[Table, int]:
+    """The first of these that there is: a shared column, equal ids, or the first columns."""
+    lacking = [table for table in tables if table not in keys]
+    likely, by_name = set(filter(is_id_like, shared)) or shared, {}
+    if len(likely) == 1 and not any(table.transposed for table in tables):
+        by_name = {table: table.folded[min(likely)] for table in tables}
+        if all(could_be_ids(*key) for key in by_name.items()):
+            return by_name
+    if found := _columns_of_the_same_ids(tables, keys, barred, shared):
+        return found
+    firsts = keys | dict.fromkeys(lacking, 0)
+    if all(_leads_with_ids(table, barred) for table in lacking):
+        return firsts
+    if by_name:
+        return by_name  # Its duplicates are refused later.
+    if not any(table.columns[0] for table in tables):
+        _check_row_numbers(tables)
+        return firsts
+    return firsts if all(_repeats_ids(table, keys) for table in lacking) else {}
+
+
 def _leads_with_ids(table: Table, barred: set[str]) -> bool:
     if not table.columns[0]:
         return not counts_rows(table, 0)
     return table.columns[0].casefold() not in barred and holds_names(table, 0)
 
 
-def _columns_with_ids(lacking: Sequence[Table], keys: dict[Table, int]) -> dict[Table, int]:
-    """Each table's column that holds the ids of another's header, or its nameless copy of ids."""
-    across = {item for table in keys if table.transposed for item in table.text(0)}
-    down = [set(table.text(at)) for table, at in keys.items()]
-    found = {}
-    for table in lacking:
-        places = [at for at, cells in table.texts.items() if across.intersection(cells)]
-        is_bare = not table.columns[0] and not any(map(is_id_like, table.columns))
-        if not (places := [0] if is_bare and set(table.text(0)) in down else places):
-            return {}
-        found[table] = places[0]
-    return found
+def _columns_of_the_same_ids(
+    tables: Sequence[Table], keys: dict[Table, int], barred: set[str], shared: set[str]
+) -> dict[Table, int]:
+    """A column of each table, such that all hold the same ids.
+
+    Numbers may agree by chance, so they must have one name or be the header of a table.
+    """
+
+    def candidates(table: Table, any_numbers: bool) -> list[int]:
+        names = {at: table.columns[at].casefold() for at in sorted(table.texts)[:_MOST_CANDIDATES]}
+        places = [at for at, name in names.items() if name not in barred]
+        places = [x for x in places if any_numbers or names[x] in shared or table.values(x) is None]
+        places.sort(key=lambda at: not names[at] and table.values(at) is not None)
+        return [keys[table]] if table in keys else [x for x in places if could_be_ids(table, x)]
+
+    first = max(tables, key=lambda table: (table.transposed, table in keys))
+    others = {x: candidates(x, first.transposed) for x in tables if x is not first}
+    for at in candidates(first, False):
+        ids, found = set(first.text(at)), {first: at}
+        for table, places in others.items():
+            for place in (x for x in places if table in keys or mostly(table.text(x), ids)):
+                found.setdefault(table, place)
+        if len(found) == len(tables):
+            return found
+    return {}
+
+
+def _repeats_ids(table: Table, keys: dict[Table, int]) -> bool:
+    """Whether its nameless first column holds just the ids of another table."""
+    is_bare = not table.columns[0] and not any(map(is_id_like, table.columns))
+    return is_bare and any(set(table.text(0)) == set(x.text(at)) for x, at in keys.items())
+
+
+def _check_row_numbers(tables: Sequence[Table]) -> None:
+    if not all(counts_rows(table, 0) for table in tables):
+        return
+    from_zero = ["0" in table.text(0) for table in tables]
+    if len(set(map(len, tables))) > 1:
+        log.warning("The tables differ in length, and are joined by their row numbers.")
+    elif len(set(from_zero)) > 1:
+        raise UserError(
+            f"{tables[from_zero.index(True)].file} numbers its rows from 0, and "
+            f"{tables[from_zero.index(False)].file} from 1. If the rows are in the same order, "
+            "pair them by position: --set views.id=none."
+        )
 
 
 def _lone_key(table: Table, barred: set[str], expected: Schema | None) -> dict[Table, int]:
@@ -139,8 +198,7 @@ def _lone_key(table: Table, barred: set[str], expected: Schema | None) -> dict[T
     free = [at for at in table.free() if table.columns[at].casefold() not in barred]
     likely = [at for at in free if is_id_like(table.columns[at])]
     if not expected:
-        leads = not table.columns[0] or holds_names(table, 0) or counts_rows(table, 0, None)
-        likely += [0] if leads and 0 in free and len(free) > 1 else []
+        likely += [at for at in _leading_ids(table) if at in free and len(free) > 1]
     elif table.has_header and model_columns(expected) & table.folded.keys():
         likely += free[:1]  # The first column that the model does not know.
     elif not table.columns[0] or all(view.features != len(free) for view in expected.views):
@@ -150,6 +208,18 @@ def _lone_key(table: Table, barred: set[str], expected: Schema | None) -> dict[T
     nearly = [x for x in likely if is_id_like(table.columns[x]) and could_be_ids(table, x, 0.9)]
     found = exact if expected else exact + nearly
     return {table: found[0]} if found else {}
+
+
+def _leading_ids(table: Table) -> Iterator[int]:
+    """The first named column if it looks like ids, and the nameless one before it."""
+    at = next((at for at, name in enumerate(table.columns) if name), 0)
+    if not table.columns[0] and table.values(0) is None:
+        yield 0
+    is_index = table.declared.get(at) == "index"
+    if is_index or holds_names(table, at) or counts_rows(table, at, None) or rises(table, at):
+        yield at
+    if not table.columns[0]:
+        yield 0
 
 
 def _take_ids(table: Table, at: int) -> None:

@@ -27,10 +27,16 @@ def read_parquet(path: Path, options: TableOptions) -> Table:
         check_columns(len(schema))
         if twice := repeated(schema.names):
             raise UserError(f"Two columns have the same name: {some(twice)}. Rename one.")
-        fields = sorted(schema, key=lambda field: field.name != _INDEX)
+        indices = (schema.pandas_metadata or {}).get("index_columns") or [_INDEX]
+        fields = sorted(schema, key=lambda field: field.name not in indices)
         exact = {0} | spelt_columns(tidied([field.name for field in fields]), options)
         names: list[str] = []
         texts, vectors, plain = {}, {}, {}
+        if isinstance(index := indices[0], dict) and index["name"]:  # pandas stores only a range.
+            ids = range(index["start"], index["stop"], index["step"])[:count]
+            texts[0] = [*map(str, ids), *[""] * (count - len(ids))]
+            names.append(str(index["name"]))
+        declared = {0: "index"} if names or index in schema.names else {}
         for at, field in enumerate(fields):
             # A double cannot hold every long id.
             if pa.types.is_floating(field.type) or (
@@ -44,16 +50,11 @@ def read_parquet(path: Path, options: TableOptions) -> Table:
                 names += [f"{field.name}_{item}" for item in range(matrix.shape[1])]
                 continue
             names.append(field.name)
-        for index in (schema.pandas_metadata or {}).get("index_columns", ()):
-            if isinstance(index, dict) and index["name"]:  # pandas stores a range as metadata only.
-                ids = range(index["start"], index["stop"], index["step"])[:count]
-                texts[len(names)] = [*map(str, ids), *[""] * (count - len(ids))]
-                names.append(str(index["name"]))
         if not names:
             raise UserError("The table is empty.")
         numbers = _numbers(file, (count, len(names)), plain, vectors)
     spelling = Spelling(options.decimal or ".", options.blank, bool(options.decimal))
-    return Table(tidied(names), texts, numbers, spelling)
+    return Table(tidied(names), texts, numbers, spelling, declared=declared)
 
 
 def _numbers(

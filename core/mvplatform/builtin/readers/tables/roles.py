@@ -8,7 +8,7 @@ import numpy as np
 from mvplatform import Labels, Schema, UserError, choices
 from mvplatform.builtin.readers.options import NONE, TableOptions
 from mvplatform.builtin.readers.tables.header import is_id_like
-from mvplatform.builtin.readers.tables.keys import could_be_ids, counts_rows, holds_names
+from mvplatform.builtin.readers.tables.keys import could_be_ids, counts_rows, holds_names, rises
 from mvplatform.builtin.readers.tables.table import Table, model_columns
 from mvplatform.data import log, some, wants_labels
 
@@ -123,7 +123,7 @@ def leave_out_bookkeeping(table: Table, options: TableOptions, model: Schema | N
         is_last = not table.has_header and not fits and at == len(table.columns) - 1
         if (not name or is_last) and not any(table.text(at)):
             table.take([at])
-        elif not name and at < 2 and could_be_ids(table, at):
+        elif not name and not any(table.columns[1:at]) and could_be_ids(table, at):
             table.take([at], ROW_NAMES)
         elif not name:
             raise UserError(
@@ -137,8 +137,9 @@ def leave_out_bookkeeping(table: Table, options: TableOptions, model: Schema | N
 def _is_id(table: Table, at: int, options: TableOptions) -> bool:
     if is_id_like(table.columns[at]):
         return len(table) > 2 and could_be_ids(table, at)
-    if at > 0:
-        return False
+    if at > 0:  # The last cell rules out nearly all columns of a wide table.
+        is_likely = len(table) and table.cell(at, -1) in (str(len(table) - 1), str(len(table)))
+        return bool(is_likely) and counts_rows(table, at) and rises(table, at)
     return counts_rows(table, 0) or (
         options.id == NONE and len(table) > 9 and holds_names(table, 0)
     )

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from mvplatform import Schema, UserError
 from mvplatform.builtin.readers.options import TableOptions
-from mvplatform.builtin.readers.tables.cells import essence
+from mvplatform.builtin.readers.tables.cells import essence, mostly
 from mvplatform.builtin.readers.tables.table import Table, model_columns
 from mvplatform.data import about, log, narrowest, some
 
@@ -29,19 +29,19 @@ def oriented(
 
     def has_samples_in_columns(table: Table) -> bool:
         across, down = table.columns[1:], table.text(0)
-        if features and _mostly(map(str.casefold, across), features):
+        if features and mostly(map(str.casefold, across), features):
             return False
         if options.samples == "columns":  # Tables of clinical data and labels still run down.
             heads = (other.columns for other in views if other is not table)
             is_metadata = any(table.position(name) is not None for name in options.label_columns)
-            return not is_metadata and not any(_mostly(down, set(names)) for names in heads)
+            return not is_metadata and not any(mostly(down, set(names)) for names in heads)
         if options.samples or not table.has_header:
             return False
         if expected:
-            return _mostly(map(str.casefold, down), features)
-        if len(across) < 3 or not _mostly(map(essence, across[:_PROBE]), ids):
+            return mostly(map(str.casefold, down), features)
+        if len(across) < 3 or not mostly(map(essence, across[:_PROBE]), ids):
             return False
-        return table.position("id") in (0, None) and not _mostly(map(essence, down[:_PROBE]), ids)
+        return table.position("id") in (0, None) and not mostly(map(essence, down[:_PROBE]), ids)
 
     turned = []
     for table, turns in zip(views, list(map(has_samples_in_columns, views)), strict=True):
@@ -52,11 +52,6 @@ def oriented(
     if not options.samples and not options.id and not expected:
         _refuse_shared_headers([table for table in turned if not table.transposed])
     return turned
-
-
-def _mostly(names: Iterable[str], known: Collection[str]) -> bool:
-    held = set(names)
-    return 2 * len(held.intersection(known)) > min(len(held), len(known)) > 0
 
 
 def _transposed(table: Table, options: TableOptions) -> Table:
@@ -97,9 +92,9 @@ def _refuse_shared_headers(views: Sequence[Table]) -> None:
     """Tables that share their header but not their rows most likely have samples in columns."""
     for one, other in combinations([view for view in views if view.has_header], 2):
         names = one.columns[1:]
-        alike = len(names) > 4 and names[0] != "0" and _mostly(names, set(other.columns[1:]))
+        alike = len(names) > 4 and names[0] != "0" and mostly(names, set(other.columns[1:]))
         by_gene = _FEATURE.fullmatch(one.columns[0])
-        apart = one.position("id") in (0, None) and not _mostly(one.text(0), set(other.text(0)))
+        apart = one.position("id") in (0, None) and not mostly(one.text(0), set(other.text(0)))
         if alike and (by_gene or apart):
             raise UserError(
                 f"{one.file} and {other.file} share their header ({some(names, 3)}). Say which way "

@@ -11,7 +11,7 @@ import numpy as np
 from mvplatform import Schema
 from mvplatform.builtin.readers.tables.cells import Spelling, spelt
 
-_PANDAS_INDEX = re.compile(r"Unnamed: \d+|__index_level_0__|\.\.\.1")
+_PANDAS_INDEX = re.compile(r"Unnamed: \d+(\.\d+)*|__index_level_0__|\.\.\.[1-3]")
 
 
 def model_columns(model: Schema | None) -> set[str]:
@@ -29,7 +29,7 @@ class Table:
     spelling: Spelling
     has_header: bool = True
     declared: dict[int, str] = field(default_factory=dict)
-    """The columns that the file itself calls `labels` or `text`."""
+    """The columns that the file itself calls `labels`, `text` or `index`."""
     name: str = ""
     """The name of its view."""
     file: str = ""
@@ -78,6 +78,11 @@ class Table:
             return self.texts[at]
         return list(map(spelt, self.numbers[:, at].tolist()))
 
+    def cell(self, at: int, row: int) -> str:
+        if self.numbers is None or at in self.texts:
+            return self.texts[at][row]
+        return spelt(self.numbers.item(row, at))
+
     def values(self, at: int) -> np.ndarray | None:
         """The column as numbers, or None if it holds a word."""
         if self.numbers is None or at in self.texts:
@@ -96,6 +101,15 @@ class Table:
         self.texts = {at: [cells[row] for row in rows] for at, cells in self.texts.items()}
         self.numbers = None if self.numbers is None else self.numbers[list(rows)]
         self.ids = [self.ids[row] for row in rows]
+
+    def restore_first_row(self) -> None:
+        """Make the line that was taken for the header a sample."""
+        self.texts = {at: [self.columns[at], *cells] for at, cells in self.texts.items()}
+        if self.numbers is not None:
+            first = np.array([list(map(self.spelling.number, self.columns))], float)
+            self.numbers = np.concatenate([first, self.numbers])
+        self.columns, self.has_header = list(map(str, range(len(self.columns)))), False
+        vars(self).pop("folded", None)
 
     def place(self, at: int, row: int) -> str:
         return f"Column {self.columns[at]!r}, id {self.ids[row]!r}"
