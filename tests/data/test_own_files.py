@@ -449,3 +449,38 @@ def test_the_named_index_of_a_parquet_file_is_its_id(ids, tmp_path, read):
     assert (set(data.ids), data.views[0].columns) == (set(ids), tuple(RNA))
     frame.T.rename_axis("gene").rename(columns=str).to_parquet(path)
     assert read(path, samples="columns").fingerprint == data.fingerprint
+
+
+def test_totals_and_annotations_of_a_transposed_table_are_left_out(tables, read, caplog):
+    rna = RNA.assign(Total=RNA.sum(axis=1)).T.assign(Entrez_Gene_Id=range(7), Length=900)
+    data = read(folder := tables(**PLAIN | {"rna": rna.to_csv()}))
+    assert data.fingerprint == read(tables(**PLAIN)).fingerprint
+    assert "'Total' of rna.csv" in caplog.text and "'Entrez_Gene_Id', 'Length'" in caplog.text
+    assert read(folder, like=data).fingerprint == data.without_labels().fingerprint
+
+
+def test_a_training_and_a_test_part_are_not_two_views(tables):
+    parts = {"train": RNA[:12], "test": RNA[12:]}
+    folder = tables(**{name: x.reset_index(drop=True).to_csv() for name, x in parts.items()})
+    assert_array_equal(follow(folder, "views.views=[train]").views[0].values, RNA[:12])
+
+
+def test_a_long_table_of_numbers_alone_is_refused(tables, refusal):
+    long = pd.DataFrame(RNA.to_numpy()).stack().rename_axis(["sample", "feature"]).rename("value")
+    assert "It is a long table" in refusal(tables(a=long.to_csv()))
+
+
+def test_visits_with_groups_are_no_long_table(tables, read):
+    visits = {"patient": np.repeat(list("abcdef"), 4), "visit": [1, 2, 3, 4] * 6, "crp": RNA.g0}
+    assert len(read(tables(a=pd.DataFrame(visits).to_csv(index=False)), groups="patient")) == 24
+
+
+def test_falling_wavenumbers_are_not_taken_for_a_sample(tables):
+    folder = tables(a=RNA.set_axis(range(4000, 3988, -2), axis=1).to_csv(index=False))
+    assert len(follow(folder, "views.header=1")) == 24
+
+
+@pytest.mark.parametrize("settings", [{}, {"header": "none"}])
+def test_comments_above_bare_numbers_are_skipped(settings, tables, read):
+    folder = tables(**{"a.txt": savetxt(RNA, header="made by Ada on Monday\nrun 3")})
+    assert_array_equal(read(folder, **settings).views[0].values, RNA)

@@ -46,11 +46,13 @@ def find_header(rows: Sequence[Row], options: TableOptions, known: Container[str
     filled = [at for at, row in enumerate(rows) if any(row)]
     if not filled:
         raise UserError("The table is empty.")
+    top = next((at for at in filled if rows[at][0].partition(" ")[0] != "#"), filled[0])
     if options.header == NONE:
-        return Header(_numbered(rows[filled[0]]), 0, False)
+        return Header(_numbered(rows[top]), top, False)
     ids = {name.casefold() for name in options.ids or ["id"]}
     if options.header is None:
-        at = _below_titles(rows, filled, ids)
+        # Of the comments at the top, only the last may name the columns.
+        at = _below_titles(rows, filled[max(0, filled.index(top) - 1) :], ids)
     elif (at := next((at for at in filled if at >= int(options.header) - 1), -1)) < 0:
         raise UserError(f"It has no line {options.header}. Correct views.header.")
     row, body = rows[at], [rows[below] for below in filled if below > at]
@@ -156,6 +158,7 @@ def _is_data(row: Row, body: Sequence[Row], options: TableOptions) -> bool:
     are_whole = all(number.is_integer() for number in numbers)
     # Years and wavelengths rise, which a few measurements also do by chance.
     rises = len(numbers) > (2 if are_whole else 3) and all(a < b for a, b in pairwise(numbers))
+    rises |= len(numbers) > 4 and all(a > b for a, b in pairwise(numbers))  # Wavenumbers fall.
     if cells == _numbered(cells):  # pandas numbers its columns.
         if len(cells) > 3 or not all(x.isdigit() for below in body for x in below if x):
             return False

@@ -14,7 +14,7 @@ from mvplatform.builtin.readers.tables.shapes import refuse_long
 from mvplatform.builtin.readers.tables.table import Table, model_columns
 from mvplatform.data import about, log, natural, repeated, some
 
-_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
+SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _NAME = re.compile(r"\S{0,60}( \S{1,30}){0,2}")
 """Short enough for an id, unlike a sentence."""
@@ -36,7 +36,7 @@ def give_ids(tables: Sequence[Table], options: TableOptions, expected: Schema | 
             table.ids = list(map(str, range(len(table))))
             if table in keys:
                 _take_ids(table, keys[table])
-            if len(tables) == 1 and not (table.key or options.id or expected):
+            if len(tables) == 1 and not (table.key or options.id or options.groups or expected):
                 refuse_long(table, table.free())
     if not keys and len(set(map(len, tables))) > 1:
         lengths = ", ".join(f"{len(table)} in {table.file}" for table in tables)
@@ -243,7 +243,7 @@ def _take_ids(table: Table, at: int) -> None:
             f"{column[0].upper()}{column[1:]} has duplicate ids: {some(twice)}. If these are "
             f"several rows of one subject, pair rows by position: --set views.id=none{groups}."
         )
-    if ids and _SUMMARY.fullmatch(ids[-1]):
+    if ids and SUMMARY.fullmatch(ids[-1]):
         raise UserError(f"The last row, {ids[-1]!r}, sums the others up. Remove it.")
 
 

@@ -8,7 +8,13 @@ import numpy as np
 from mvplatform import Labels, Schema, UserError, choices
 from mvplatform.builtin.readers.options import NONE, TableOptions
 from mvplatform.builtin.readers.tables.header import is_id_like
-from mvplatform.builtin.readers.tables.keys import could_be_ids, counts_rows, holds_names, rises
+from mvplatform.builtin.readers.tables.keys import (
+    SUMMARY,
+    could_be_ids,
+    counts_rows,
+    holds_names,
+    rises,
+)
 from mvplatform.builtin.readers.tables.table import Table, model_columns
 from mvplatform.data import log, some, wants_labels
 
@@ -130,7 +136,11 @@ def leave_out_bookkeeping(table: Table, options: TableOptions, model: Schema | N
                 f"{table.file}: A column holds {some(filter(None, table.text(at)), 3)} but has no "
                 "name. If the header is on another line, give it with --set views.header=LINE."
             )
-        elif name.casefold() not in features and not fits and _is_id(table, at, options):
+        elif name.casefold() in features or fits:
+            continue
+        elif table.transposed and at == len(table.columns) - 1 and SUMMARY.fullmatch(name):
+            table.take([at], "it sums the other rows up")
+        elif _is_id(table, at, options):
             table.take([at] if len(table.free()) > 1 else [], "an id")
 
 

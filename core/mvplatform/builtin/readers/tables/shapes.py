@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
@@ -18,6 +18,9 @@ _MOST_LONG_COLUMNS = 6
 _FEWEST_LONG_ROWS = 12
 _PROBE = 2000
 _FEATURE = re.compile(r"(gene|probe|feature|protein|variable)s?([\W_]?(id|name|symbol))?", re.I)
+_ANNOTATION = re.compile(r".*[\W_]id|chr|start|end|strand|length|description", re.I)
+"""Columns that describe the features, as featureCounts and cBioPortal write them."""
+_PARTS = (r"(?i)(?<![a-z])train", r"(?i)(?<![a-z])test")
 
 
 def oriented(
@@ -49,8 +52,11 @@ def oriented(
             log.warning(f"{table.file} is read with its samples in columns.")
         with about(table.file):
             turned.append(_transposed(table, options) if turns else table)
+    upright = [table for table in turned if table.has_header and not table.transposed]
+    if not options.views and not expected:
+        _refuse_parts(upright)
     if not options.samples and not options.id and not expected:
-        _refuse_shared_headers([table for table in turned if not table.transposed])
+        _refuse_shared_headers(upright)
     return turned
 
 
@@ -58,6 +64,11 @@ def _transposed(table: Table, options: TableOptions) -> Table:
     named = [at for at in map(table.position, options.ids) if at is not None]
     key = named[0] if named else 0 if table.has_header else None
     table.take([] if key is None else [key])
+    if notes := [at for at in table.free() if _ANNOTATION.fullmatch(table.columns[at])]:
+        table.take(notes)
+        log.warning(
+            f"Left out: {some(table.columns[x] for x in notes)} of {table.file} (no sample)."
+        )
     samples = [at for at in table.free() if table.columns[at] or any(table.text(at))]
     names = list(map(str, range(len(table)))) if key is None else table.text(key)
     rows = [row for row, name in enumerate(names) if name or not table.is_empty(row)]
@@ -88,9 +99,20 @@ def _transposed(table: Table, options: TableOptions) -> Table:
     return turned
 
 
+def _refuse_parts(views: Sequence[Table]) -> None:
+    """A training part and a test part are no two views, even if their row numbers agree."""
+    train, test = ([x for x in views if re.search(part, x.name)] for part in _PARTS)
+    for one, other in product(train, test):
+        if one is not other and mostly(one.columns, set(other.columns)):
+            raise UserError(
+                f"{one.file} and {other.file} seem to be parts of one table. Name what to train on "
+                f"with --set 'views.views=[{one.name}]', and give the other part to `mvp score`."
+            )
+
+
 def _refuse_shared_headers(views: Sequence[Table]) -> None:
     """Tables that share their header but not their rows most likely have samples in columns."""
-    for one, other in combinations([view for view in views if view.has_header], 2):
+    for one, other in combinations(views, 2):
         names = one.columns[1:]
         alike = len(names) > 4 and names[0] != "0" and mostly(names, set(other.columns[1:]))
         by_gene = _FEATURE.fullmatch(one.columns[0])
@@ -110,7 +132,7 @@ def refuse_long(table: Table, columns: Sequence[int]) -> None:
     numeric = [at for at in columns if table.values(at) is not None]
     named = [at for at in columns if table.columns[at].lower() == "value"]
     is_likely = len(numeric) <= 2 and len(table) >= _FEWEST_LONG_ROWS
-    if not 0 < len(numeric) < len(columns) or not (named or is_likely):
+    if not numeric or not (named or is_likely):
         return
     value = named[0] if named else max(reversed(numeric), key=counts.__getitem__)
     naming = [at for at in columns if at != value and 1 < counts[at] <= len(table) / 2]
