@@ -484,3 +484,54 @@ def test_falling_wavenumbers_are_not_taken_for_a_sample(tables):
 def test_comments_above_bare_numbers_are_skipped(settings, tables, read):
     folder = tables(**{"a.txt": savetxt(RNA, header="made by Ada on Monday\nrun 3")})
     assert_array_equal(read(folder, **settings).views[0].values, RNA)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["c({}, {})", "[np.float64({}), np.float64({})]", "tensor([{}, {}], dtype=torch.float64)"],
+)
+def test_vectors_as_r_numpy_and_torch_print_them(cell, tables, read):
+    test_a_vector_in_a_cell_is_numbers(cell, tables, read)
+
+
+def test_a_vector_that_numpy_cut_short_is_refused(tables):
+    folder = tables(a=BLOOD.assign(e=list(np.full((24, 1001), 0.5))).to_csv())
+    assert follow(folder, 'views.drop=["e"]').views[0].columns == tuple(BLOOD)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ['c("a", "b c")', "a", "character(0)"],
+        ["{'a', 'b c'}", "{'a'}", "set()"],
+        ["[np.str_('a'), np.str_('b c')]", "[np.str_('a')]", "[]"],
+    ],
+)
+def test_lists_of_labels_as_r_and_python_print_them(cells, tables, read):
+    labels = read(tables(**with_labels(y=cells))).labels
+    assert (labels.names, labels.values[:3].tolist()) == (("a", "b c"), [[1, 1], [1, 0], [0, 0]])
+
+
+def test_numbers_between_spaces_are_not_taken_for_classes(tables):
+    folder = tables(**with_labels(y=["1 2", "3", "2 3"]))
+    assert follow(folder, 'views.label_sep=" "').labels.names == ("1", "2", "3")
+
+
+def test_a_column_label_outranks_the_others_in_its_table(tables, read, caplog):
+    labels = read(tables(**with_labels(label=[0, 1], is_train=[1, 1, 0]))).labels
+    assert (labels.kind, labels.classes.tolist()) == ("classes", [0, 1] * 12)
+    assert "Left out: 'is_train' of labels.csv" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["y", "y_true", "labelsOld"])
+def test_a_table_that_is_named_like_labels_is_no_view(name, tables, read):
+    copy = {name: LABELS.set_axis(["z"], axis=1).to_csv()}
+    assert len(read(tables(**PLAIN | copy)).views) == 2
+    assert follow(tables(x=PLAIN["rna"], **copy), f"views.labels={name}").labels.kind == "classes"
+    assert len(read(tables(x=PLAIN["rna"], y=PLAIN["blood"])).views) == 2
+
+
+def test_blanks_and_counters_in_arrays_are_no_classes_and_no_views(npz, read):
+    names = np.array(["a", "b", np.nan, "NA"] * 6)
+    data = read(npz(x=RNA.to_numpy(), idx=np.arange(24), labels=names))
+    assert (len(data.views), data.labels.names) == (1, ("a", "b"))

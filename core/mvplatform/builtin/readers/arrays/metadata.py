@@ -16,6 +16,7 @@ from mvplatform.builtin.readers.arrays.variables import (
     is_whole,
 )
 from mvplatform.builtin.readers.options import ArrayOptions
+from mvplatform.builtin.readers.tables.cells import BLANKS
 from mvplatform.data import (
     about,
     as_kind,
@@ -96,6 +97,8 @@ def read_labels(found: Variables, name: str, count: int, options: ArrayOptions) 
             )
         if name in found.numbers and options.zero != "unknown":
             array = untick(array, f"`{name}`")
+        if name in found.texts:
+            array = _without_blanks(array, name)
         if array.shape[1] == 1 and not one_label:
             if options.label_kind is None:
                 refuse_many_classes(array[array == array], name)
@@ -106,6 +109,14 @@ def read_labels(found: Variables, name: str, count: int, options: ArrayOptions) 
         labels = as_kind(labels, options.label_kind or ("classes" if one_hot else None))
     names = find_names(found, "label names", len(labels.names), exclude=name)
     return replace(labels, names=names) if names else labels
+
+
+def _without_blanks(names: np.ndarray, variable: str) -> np.ndarray:
+    """`nan` is what NumPy makes of a missing value among texts."""
+    blank = np.isin(np.char.lower(names), list(BLANKS - {""}))
+    if blank.any():
+        log.warning(f"`{variable}`: {some(np.unique(names[blank]))} is read as unknown.")
+    return np.where(blank, "", names)
 
 
 def find_names(found: Variables, role: str, count: int, exclude: str = "") -> tuple[str, ...]:

@@ -77,9 +77,16 @@ def from_named(
         for name in alike if reading.labels or expected else ():
             views.remove(name)
             log.warning(f"Left out: `{name}` (named like the labels).")
+        for name in [x for x in views if x not in known and _counts_rows(found[x])]:
+            views.remove(name)
+            log.warning(f"Left out: `{name}` (it counts the rows).")
         reading.take_views(views)
         reading.drop(reading.masks)
     return reading.dataset()
+
+
+def _counts_rows(array: Any) -> bool:
+    return array.ndim == 1 and len(array) > 9 and array[0] in (0, 1) and all(np.diff(array) == 1)
 
 
 class _Reading:

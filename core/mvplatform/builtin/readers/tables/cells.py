@@ -18,6 +18,8 @@ _DIGITS = re.compile(r"[-+.\deE]*", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _FRACTION = re.compile(r"(?![+-]?[1-9]\d{0,2}[.,]\d{3}$)[+-]?\d*([.,])\d+([eE][+-]?\d+)?")
 """1,5 and 0.125, but not 1,234 or 1.234, which may be a thousand."""
+_SCALAR = re.compile(r"np\.\w+\(('[^']*'|[^()]*)\)")
+_CALL = re.compile(r"c\((.*)\)|(?:array|tensor)\(\[(.*)\][^]]*\)|set\(\)|character\(0\)", re.DOTALL)
 _SWAP = str.maketrans(",.", ".,")
 
 
@@ -104,6 +106,14 @@ def mostly(names: Iterable[str], known: Collection[str]) -> bool:
     """Whether more than half of the smaller set is in the other too."""
     held = set(names)
     return 2 * len(held.intersection(known)) > min(len(held), len(known)) > 0
+
+
+def bracketed(cell: str) -> str:
+    """A list as R, NumPy or torch prints it, such as `c(1, 2)`, in plain brackets."""
+    if "(" not in cell:
+        return cell
+    call = _CALL.fullmatch(cell := _SCALAR.sub(r"\1", cell))
+    return f"[{call[1] or call[2] or ''}]" if call else cell
 
 
 def distinct(cells: Sequence[str]) -> tuple[list[str], np.ndarray]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from mvplatform import UserError, View
 from mvplatform.builtin.readers.options import TableOptions
-from mvplatform.builtin.readers.tables.cells import distinct
+from mvplatform.builtin.readers.tables.cells import bracketed, distinct
 from mvplatform.builtin.readers.tables.table import Table
 from mvplatform.data import (
     ViewSchema,
@@ -32,6 +32,7 @@ _DRESSED_NUMBER = re.compile(
 """A number with a currency, a unit, or marks between its thousands; not the date 1.2.2024."""
 _NO_VECTOR = re.compile(r"[+-]?\d{1,3}([ ,]\d{3})+([.,]\d+)?|\d+,\d+|(.* )?(\+|0\d)[\d ]*")
 """Thousands, a decimal comma or a telephone number."""
+_CUT_SHORT = re.compile(r"\[[-+.,\de\s]{1,200}\s\.\.\.[-+.,\de\s]{1,200}\]")
 
 
 def text_columns(
@@ -138,10 +139,16 @@ def _vectors(table: Table, at: int, cells: list[str]) -> np.ndarray | None:
     """(rows, length), if each cell lists numbers, as in `0.5 1.5` or `[1, 2]`."""
     marks = r"[\s;|]+" if table.spelling.decimal == "," else r"[\s;|,]+"
     vectors = {}
-    for row, cell in enumerate(cells):
+    for row, cell in enumerate(cells := list(map(bracketed, cells))):
         if cell:
-            values = table.spelling.numbers(re.split(marks, cell.strip("[](){} \n")))
-            if values is None:
+            items = re.split(marks, cell.strip("[](){} \n"))
+            if _CUT_SHORT.fullmatch(cell):
+                raise UserError(
+                    f"{table.place(at, row)} holds a vector that was cut short with '...' when it "
+                    "was saved. Save it as Parquet, or leave it out with "
+                    f"--set 'views.drop=[\"{table.columns[at]}\"]'."
+                )
+            if (values := table.spelling.numbers(items)) is None:
                 return None
             vectors[row] = values
     lengths = sorted({len(values) for values in vectors.values()})

@@ -22,7 +22,9 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 SUFFIXES = (*_TEXT, *_PARQUET, *_WORKBOOKS, *(text + end for text in _TEXT for end in PACKED))
 _MAY_BE_NOTES = (".txt", *_WORKBOOKS)
 _PAPERS = re.compile(r"read_?me|licen[cs]e", re.IGNORECASE)
-_LIKE_LABELS = re.compile(r"(^|[\W_])labels?($|[\W\d_])", re.IGNORECASE)
+_LIKE_LABELS = re.compile(r"(^|[\W_])labels?($|[\W\d_]|(?-i:[A-Z][a-z]))", re.IGNORECASE)
+_LIKE_TARGETS = re.compile(r"(y|gt|targets?|class(es)?|ground_?truth)([\W_].*)?", re.IGNORECASE)
+"""Views have such names too, but then more than a column."""
 NOT_CHOSEN, PAPERS = "not in views.views", "documentation"
 
 
@@ -198,7 +200,7 @@ class Listing:
         options, expected, views = self.options, self.expected, []
         for entry in self._others:
             is_known = self.is_one_file or (expected and expected.view(entry.name))
-            if is_known or not _LIKE_LABELS.search(entry.name):
+            if is_known or not _is_like_labels(entry):
                 views.append(entry)
             elif self._labels or expected or options.labels or options.label_columns:
                 self.left_out[entry.file] = "named like the labels"
@@ -259,6 +261,15 @@ def _read(path: Path, suffix: str, options: TableOptions, known: set[str]) -> Ta
     from mvplatform.builtin.readers.tables.csv import read_csv
 
     return read_csv(path, options, known)
+
+
+def _is_like_labels(entry: Entry) -> bool:
+    if _LIKE_LABELS.search(entry.name):
+        return True
+    with suppress(UserError):
+        if _LIKE_TARGETS.fullmatch(entry.name):
+            return len((table := entry.read()).columns) <= 1 + table.has_header
+    return False
 
 
 def _is_prose(table: Table, tables: Sequence[Table]) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from mvplatform import Labels, UserError
 from mvplatform.builtin.readers.options import TableOptions
-from mvplatform.builtin.readers.tables.cells import BLANKS, distinct
+from mvplatform.builtin.readers.tables.cells import BLANKS, bracketed, distinct
 from mvplatform.builtin.readers.tables.columns import respellings
 from mvplatform.builtin.readers.tables.table import Table
 from mvplatform.data import (
@@ -122,6 +122,7 @@ def _one_column(table: Table, at: int, options: TableOptions) -> Labels:
             keep = f"--set 'views.text=[\"{name}\"]' keeps it as a name"
             log.warning("Column %r: %s is read as unknown. %s.", name, some(unknown), keep)
         cells = ["" if cell in unknown else cell for cell in cells]
+        cells = cells if kind == "classes" else list(map(bracketed, cells))
     words = sorted(set(cells) - {""})
     if broken := [word for word in words if "\n" in word and not word.startswith("[")]:
         raise UserError(f"Column {name!r} has a cell with an unclosed quote: {some(broken)}.")
@@ -211,7 +212,8 @@ def _list_sep(table: Table, name: str, words: list[str], options: TableOptions) 
     for sep in ";|":
         if any(sep in word for word in words):
             return sep
-    if words and all(map(_is_bracketed, words)):
+    # R writes a list of one name without its brackets.
+    if words and (all(map(_is_bracketed, words)) or any(x.startswith('["') for x in words)):
         return ","
     for sep in ",/+& ":
         items = [_items(word, sep) for word in words]
@@ -230,7 +232,7 @@ def _list_sep(table: Table, name: str, words: list[str], options: TableOptions) 
             recurring = set(uses) <= set(words) or (table.spelling.sep == "," and not halves)
         if sep == "," and recurring:
             return sep
-        if sep == "," or alone:
+        if sep == "," or alone or (sep == " " and all(map(str.isdigit, uses))):
             raise UserError(
                 f"Column {name!r} may hold lists of labels, as in {sep.join(lists[0])!r}. Say so "
                 f"with --set 'views.label_sep=\"{sep}\"', or --set views.label_kind=classes "

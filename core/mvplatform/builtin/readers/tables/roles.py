@@ -59,6 +59,8 @@ def take_labels(
     """The table that holds the labels, and their columns in it."""
     if label_table is not None and not options.label_columns:
         leave_out_bookkeeping(label_table, options, None)
+        if named := label_columns(label_table, options, None):
+            label_table.take(set(label_table.free()) - set(named), "beside the labels")
         if not label_table.free():
             raise UserError(f"{label_table.file}: It has no column besides the ids.")
         return label_table, label_table.free()
