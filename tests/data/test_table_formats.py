@@ -6,6 +6,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+import xlwt
 from numpy.testing import assert_array_equal
 
 from mvplatform.builtin.readers import Lear, Matlab, Npz, Tables
@@ -145,3 +146,39 @@ def test_the_built_in_readers_meet_their_contract(toy, mat, npz, lear, tables, t
     ]
     for reader, path in examples:
         check_component(reader, host={"path": path})
+
+
+def write_xls(path, **sheets):
+    book = xlwt.Workbook()
+    for name, cells in sheets.items():
+        sheet = book.add_sheet(name)
+        for (row, column), cell in cells.items():
+            sheet.write(row, column, cell)
+    book.save(str(path))
+    return path
+
+
+def test_an_xls_file_is_measured_and_read(plain, tmp_path, read, refusal):
+    sheets = {}
+    for name, frame in (("songs", SONGS), ("labels", MOODS)):
+        rows = np.array([["id", *frame], *frame.reset_index().fillna("").to_numpy()], object)
+        sheets[name] = dict(np.ndenumerate(rows))
+    assert read(write_xls(tmp_path / "a.xls", **sheets)).fingerprint == plain.fingerprint
+    far = {(0, 0): 1, (12_000, 255): 1}  # Each sheet alone is within the limit.
+    assert "above the limit" in refusal(write_xls(tmp_path / "far.xls", a=far, b=far))
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path, read):
+    visits = SONGS.assign(label=list("aabb"), patient=[7, 7, 8, 9]).reset_index()
+    visits = visits.set_index(["label", "patient", "id"])
+    visits.to_excel(path := tmp_path / "a.xlsx", startrow=2, startcol=1)
+    data = read(path, groups="patient")
+    assert (data.labels.classes.tolist(), data.groups.tolist()) == ([0, 0, 1, 1], [0, 0, 1, 2])
+
+
+def test_in_a_folder_a_first_sheet_with_no_name_takes_its_files(plain, tmp_path, read):
+    for name, frame in (("songs", SONGS), ("labels", MOODS)):
+        with pd.ExcelWriter(tmp_path / f"{name}.xlsx") as book:
+            frame.to_excel(book)
+            pd.Series([f"On {name}"], name=name).to_excel(book, sheet_name=name[0], index=False)
+    assert read(tmp_path).fingerprint == plain.fingerprint

@@ -126,7 +126,7 @@ class Listing:
                 self.left_out[path.name] = reason
             else:
                 with about(path.name):
-                    yield from self._in_file(path)
+                    yield from self._in_file(path, in_folder=True)
 
     def _add_images(self, folder: Path) -> None:
         names = {source: view or source for view, source in self.options.named_views()}
@@ -138,7 +138,7 @@ class Listing:
         else:
             self.image_folders[name] = folder
 
-    def _in_file(self, path: Path) -> Iterator[Entry]:
+    def _in_file(self, path: Path, in_folder: bool = False) -> Iterator[Entry]:
         name, suffix = split(path)
         options, known = self.options, model_columns(self.expected)
         if suffix not in _WORKBOOKS:
@@ -150,7 +150,7 @@ class Listing:
         self.left_out |= {f"{path.name}, sheet {sheet}": "hidden" for sheet in book.hidden}
         for sheet in book.sheets:
             read = partial(book.read, sheet, options, known)
-            if len(book.sheets) == 1:
+            if len(book.sheets) == 1 or (in_folder and sheet == "Sheet1"):
                 yield Entry(name, path.name, suffix, read)
             else:
                 yield Entry(sheet.strip(), f"{path.name}, sheet {sheet}", suffix, read)

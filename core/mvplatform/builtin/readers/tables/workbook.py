@@ -1,7 +1,9 @@
 """Excel workbooks, in which each sheet is a table."""
 
+import io
 import re
 import zipfile
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -19,18 +21,19 @@ _CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]+)(\d+)["'][^<>]*(?
 _MOST_EMPTY_CELLS = 5_000_000
 _CELL_BYTES = 128
 """What a cell costs in calamine's rectangle and then in Python, even if it is empty."""
+Size = tuple[str, int, int, int]
+"""A sheet's name, its rows and columns, and the number of its filled cells."""
 
 
 class Workbook:
     def __init__(self, path: Path) -> None:
         self.path = path
         with parsing(path, "an Excel workbook"), path.open("rb") as file:
-            if zipfile.is_zipfile(path):
-                _check_size(path)
+            _check_sizes(_zipped_sizes(path) if zipfile.is_zipfile(path) else _xls_sizes(path))
             book = CalamineWorkbook.from_filelike(file)
             sheets = [x for x in book.sheets_metadata if x.typ == SheetTypeEnum.WorkSheet]
             self._sheets = {
-                x.name: book.get_sheet_by_name(x.name, load_merged_cells=False) for x in sheets
+                x.name: book.get_sheet_by_name(x.name, load_merged_cells=True) for x in sheets
             }
         sheets = [x for x in sheets if self._sheets[x.name].height]
         self.hidden = [x.name for x in sheets if x.visible != SheetVisibleEnum.Visible]
@@ -39,7 +42,8 @@ class Workbook:
     def read(self, sheet: str, options: TableOptions, known: set[str]) -> Table:
         # Lines are counted from the top of the sheet, and columns from the first that is used.
         cells = self._sheets[sheet]
-        above = [[""] * cells.width] * (0 if options.header == NONE else (cells.start or [0])[0])
+        top, left = cells.start or (0, 0)
+        above = [[""] * cells.width] * (0 if options.header == NONE else top)
         with parsing(self.path, "an Excel workbook"):
             typed = cells.to_python()
         written = decimal_mark(x for row in typed for x in row if isinstance(x, str))
@@ -51,12 +55,29 @@ class Workbook:
         first = len(above) + FIRST_ROWS + (options.header if isinstance(options.header, int) else 0)
         header = find_header(rows[:first], options, known)
         texts = to_columns(header, rows[header.start :])
+        # A cell that is merged downwards, as a patient's is over the visits, holds for each row.
+        for (high, at), (low, _) in cells.merged_cell_ranges:
+            high, low = (row - top + len(above) - header.start for row in (high, low))
+            if 0 <= high < len(column := texts.get(at - left, [])):
+                column[high : low + 1] = [column[high]] * len(column[high : low + 1])
         spelling = Spelling(mark, options.blank, bool(options.decimal))
         return Table(header.names, texts, None, spelling, header.given)
 
 
-def _check_size(path: Path) -> None:
+def _check_sizes(sheets: Iterable[Size]) -> None:
     """calamine fills the rectangle up to the furthest cell, however few cells there are."""
+    area, filled = 0, 0
+    for name, rows, columns, count in sheets:
+        check_shape(f"The sheet {name}", (rows, columns), _CELL_BYTES)
+        area, filled = area + rows * columns, filled + count
+        if area > _MOST_EMPTY_CELLS + 100 * filled:
+            raise UserError(
+                f"The sheet {name} spans {rows:,} rows and {columns:,} columns with only {count:,} "
+                "cells, which is above the limit of empty cells. Delete its stray cells."
+            )
+
+
+def _zipped_sizes(path: Path) -> Iterator[Size]:
     with zipfile.ZipFile(path) as archive:
         for member in checked_members(archive, path):
             rows, columns, count, rest = 0, 0, 0, b""
@@ -66,13 +87,18 @@ def _check_size(path: Path) -> None:
                     count += len(cells)
                     rows = max([rows, *map(int, {row for _, row in cells})])
                     columns = max([columns, *map(_column, {letters for letters, _ in cells})])
-            sheet = f"The sheet {Path(member.filename).stem}"
-            check_shape(sheet, (rows, columns), _CELL_BYTES)
-            if rows * columns > _MOST_EMPTY_CELLS + 100 * count:
-                raise UserError(
-                    f"{sheet} spans {rows:,} rows and {columns:,} columns with only {count:,} "
-                    "cells, which is above the limit of empty cells. Delete its stray cells."
-                )
+            yield Path(member.filename).stem, rows, columns, count
+
+
+def _xls_sizes(path: Path) -> Iterator[Size]:
+    """xlrd keeps only as much of each row as is used, and loads one sheet at a time."""
+    import xlrd
+
+    with xlrd.open_workbook(path, io.StringIO(), on_demand=True, ragged_rows=True) as book:
+        for at, sheet in enumerate(book):
+            count = sum(sum(map(bool, sheet.row_types(row))) for row in range(sheet.nrows))
+            yield sheet.name, sheet.nrows, sheet.ncols, count
+            book.unload_sheet(at)
 
 
 def _column(letters: bytes) -> int:
