@@ -182,3 +182,19 @@ def test_in_a_folder_a_first_sheet_with_no_name_takes_its_files(plain, tmp_path,
             frame.to_excel(book)
             pd.Series([f"On {name}"], name=name).to_excel(book, sheet_name=name[0], index=False)
     assert read(tmp_path).fingerprint == plain.fingerprint
+
+
+@pytest.mark.parametrize(
+    ("relation", "labels"),
+    [
+        ("songs: -C 2 -split-number 1", ("a", "b")),
+        ("songs: -C -2", ("c", "class")),
+        ("songs-weka.filters.unsupervised.attribute.NominalToBinary -C 2", ("0", "1")),
+    ],
+)
+def test_arff_takes_its_labels_from_mekas_option(relation, labels, tables, read):
+    kinds = {"a": "{0,1}", "b": "{0,1}", "n": "INTEGER", "c": "{0,1}", "class": "{0,1}"}
+    head = "".join(f"@ATTRIBUTE\t{name}\t{kind}\n" for name, kind in kinds.items())
+    text = f"@relation '{relation}'\n{head}@data\n1,1,2.5,0,1\n0,1,3,1,0\n"
+    data = read(tables(**{"songs.arff": text, "songs.xml": "<about/>"}))
+    assert data.labels.names == labels and 2.5 in data.views[0].values

@@ -19,14 +19,15 @@ from mvplatform.builtin.readers.tables.table import Table
 from mvplatform.data import about, check_columns, check_shape, narrowest, some
 
 _BLOCK_CELLS = 1 << 20
-_DATE = re.compile(r"^(\s*@attribute\s+('.*?'|\".*?\"|\S+)\s+)date\b.*", re.IGNORECASE)
+_ATTRIBUTE = re.compile(r"\s*@attribute\s+('.*?'|\".*?\"|\S+)\s+(.*)", re.IGNORECASE)
+_KINDS = {"date": "string", "integer": "numeric"}
+"""liac-arff knows no dates, and would cut the fraction off what Weka reads as any number."""
 
 
 def read_arff(path: Path, name: str, options: TableOptions) -> Table:
     with parsing(path, "an ARFF file"), text_lines(path, options) as lines:
         unpacked_size(path)
-        # liac-arff knows no dates, which are text here in any case.
-        content = arff.load((_DATE.sub(r"\1string", x) for x in lines), return_type=arff.DENSE_GEN)
+        content = arff.load(map(_plain, lines), return_type=arff.DENSE_GEN)
         names, kinds = zip(*content["attributes"], strict=True)
         check_columns(width := len(names))
         flags = {at for at, x in enumerate(kinds) if isinstance(x, list) and set(x) <= {"0", "1"}}
@@ -47,14 +48,21 @@ def read_arff(path: Path, name: str, options: TableOptions) -> Table:
     return Table(list(names), texts, numbers, spelling, declared=declared)
 
 
-def label_list(path: Path, name: str) -> Path | None:
+def _plain(line: str) -> str:
+    if not (found := _ATTRIBUTE.match(line)):
+        return line
+    name, kind = found[1], found[2].strip()
+    return f"@attribute {name} {_KINDS.get(kind.partition(' ')[0].lower(), kind)}"
+
+
+def _label_list(path: Path, name: str) -> Path | None:
     """Mulan's XML file: `songs.xml` serves `songs.arff` and `songs-train.arff`."""
     lists = [x for x in path.parent.glob("*.[xX][mM][lL]") if name.startswith(x.stem)]
     return max(lists, key=lambda x: len(x.stem), default=None)
 
 
 def _labels(path: Path, name: str, names: list[str], relation: str) -> list[int]:
-    if listing := label_list(path, name):
+    if listing := _label_list(path, name):
         with about(listing.name):
             try:
                 nodes = ElementTree.parse(listing).iterfind(".//{*}label")
@@ -63,8 +71,10 @@ def _labels(path: Path, name: str, names: list[str], relation: str) -> list[int]
             listed = {node.get("name", "") for node in nodes}
             if lacking := sorted(listed - set(names)):
                 raise UserError(f"It names labels that are no attributes: {some(lacking)}.")
-        return [at for at, attribute in enumerate(names) if attribute in listed]
-    if meka := re.search(r"-C\s+(-?\d+)", relation):
+        if listed:
+            return [at for at, attribute in enumerate(names) if attribute in listed]
+    # Weka appends the options of each filter that it has applied.
+    if meka := re.search(r"-C\s+(-?\d+)", relation.partition("-weka.")[0]):
         count = int(meka[1])
         return list(range(len(names))[:count] if count >= 0 else range(len(names))[count:])
     return [at for at, attribute in enumerate(names) if attribute.lower() == "class"]
