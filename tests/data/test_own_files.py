@@ -426,7 +426,8 @@ def test_ids_outrank_the_row_numbers_before_them(names, tables, read):
     labels = LABELS.set_axis(ids)[::-1].reset_index(names=names[1]).assign(site=1).to_csv()
     data = read(tables(rna=rna, labels=labels), label_columns="subtype")
     assert (data.ids.tolist(), data.labels.classes.tolist()) == (list(ids), [0, 1] * 12)
-    assert read(tables(rna=rna)).ids.tolist() == list(ids)
+    lone = read(folder := tables(rna=rna))
+    assert lone.ids.tolist() == read(folder, like=lone).ids.tolist() == list(ids)
     turned = tables(rna=RNA.set_axis(ids).T.to_csv(), labels=labels)
     assert read(turned, label_columns="subtype").labels.classes.tolist() == [0, 1] * 12
 

@@ -200,7 +200,8 @@ def _lone_key(table: Table, barred: set[str], expected: Schema | None) -> dict[T
     if not expected:
         likely += [at for at in _leading_ids(table) if at in free and len(free) > 1]
     elif table.has_header and model_columns(expected) & table.folded.keys():
-        likely += free[:1]  # The first column that the model does not know.
+        # Else the first column that the model does not know.
+        likely += [at for at in _leading_ids(table) if at in free] + free[:1]
     elif not table.columns[0] or all(view.features != len(free) for view in expected.views):
         likely += [0] if 0 in free and len(free) > 1 else []
     exact = [at for at in likely if could_be_ids(table, at)]
