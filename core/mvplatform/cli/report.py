@@ -1,14 +1,13 @@
 """What `mvp run` prints when it is done."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
-from rich import box
-from rich.console import Console
 from rich.table import Table
 
+from mvplatform.cli.console import new_console, new_table
 from mvplatform.components.task import Task
 from mvplatform.errors import RunError
 from mvplatform.execution.runner import Run, Runner
@@ -29,9 +28,7 @@ def describe_rates(run: Run) -> Iterator[str]:
 
 def show(runner: Runner) -> None:
     """Print the results, then raise what failed."""
-    console = Console(markup=False, highlight=False, emoji=False)
-    if not console.is_terminal:
-        console.width = 200
+    console = new_console()
     failed = [run for run in runner.runs if run.error]
     if runner.is_study:
         console.print(_study_table(runner.runs))
@@ -42,6 +39,8 @@ def show(runner: Runner) -> None:
         lines = list(_remarks(result.summary, runner.runs[0].task))
         if len(held := runner.runs[0].folder.finished_seeds()) > len(result.summary["seeds"]):
             lines.append(f"result.json covers all seeds in the folder: {held}")
+        if result.metrics and len(result.summary["data"]["views"]) > 1:
+            lines.append(f"See what each view is worth with: mvp explain {runner.path}")
         if runner.refits(runner.runs[0]) and not failed:
             model = runner.path / "model"
             lines.append(f"Refitted on all rows, with no score of its own: {model}")
@@ -65,18 +64,11 @@ def _title(summary: dict[str, Any]) -> str:
     return f"{summary['model']} on {summary['data']['name']}{flag}: {tested} test rows{folds}"
 
 
-def _table(headers: Iterable[str]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD)
-    for number, header in enumerate(headers):
-        table.add_column(header, justify="right" if number else "left", overflow="fold")
-    return table
-
-
 def _run_table(summary: dict[str, Any]) -> Table:
     seeds, floor, ranges = summary["seeds"], summary.get("prior"), summary.get("intervals", {})
     several = ["mean", "std", *(f"seed {seed}" for seed in seeds[:5])]
     spreads = several if len(seeds) > 1 else ["score", "95% interval"]
-    table = _table(["metric", *spreads, *(["prior"] if floor else [])])
+    table = new_table(["metric", *spreads, *(["prior"] if floor else [])])
     for name, spread in summary["metrics"].items():
         cells = [_number(x) for x in (spread["mean"], spread["std"], *spread["values"][:5])]
         if len(seeds) == 1:
@@ -86,10 +78,10 @@ def _run_table(summary: dict[str, Any]) -> Table:
 
 
 def show_scores(title: str, values: dict[str, float], ranges: dict[str, Any]) -> None:
-    table = _table(["metric", "score", "95% interval"])
+    table = new_table(["metric", "score", "95% interval"])
     for name, value in values.items():
         table.add_row(name, _number(value), " to ".join(map(_number, ranges.get(name, ()))))
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = new_console()
     console.print(title, soft_wrap=True)
     console.print(table)
 
@@ -132,7 +124,7 @@ def _study_table(runs: list[Run]) -> Table:
     # The first metrics of each task, where a study has several.
     measured = zip_longest(*(run.result.metrics for run in runs if run.result))
     names = list(dict.fromkeys(name for names in measured for name in names if name))[:4]
-    table = _table(["cell", *names, "test rows", ""])
+    table = new_table(["cell", *names, "test rows", ""])
     for run in runs[:_MAX_CELLS_SHOWN]:
         metrics = run.result.metrics if run.result else {}
         cells = [

@@ -1,6 +1,7 @@
 """How far a score would move on other test rows."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,14 @@ _MAX_CELLS = 20_000
 _MIN_ROWS = 300
 
 
+class Estimate(NamedTuple):
+    """A figure with its 95% interval. The ends are NaN where the rows are too few."""
+
+    value: float
+    low: float
+    high: float
+
+
 def intervals(
     task: Task,
     metrics: Mapping[str, Metric],
@@ -20,31 +29,64 @@ def intervals(
     labels: Labels | None,
     groups: np.ndarray | None = None,
 ) -> dict[str, tuple[float, float]]:
-    """A 95% bootstrap interval for each metric that has one. Groups are resampled whole.
-
-    Of many rows it draws a share, and narrows the spread by the root of that share.
-    """
+    """A 95% bootstrap interval for each metric that has one. Groups are resampled whole."""
     if not labels or not (points := task.measure(metrics, scores, labels)):
         return {}
+
+    def measure(rows: np.ndarray) -> list[float]:
+        return [*task.measure(metrics, scores[rows], labels.take(rows)).values()]
+
+    found = zip(points, _bootstrap(measure, labels, groups, scores.shape[1]), strict=True)
+    return {name: (x.low, x.high) for name, x in found if np.isfinite(x.low)}
+
+
+def paired(
+    task: Task,
+    metric: Metric,
+    variants: Sequence[np.ndarray],
+    reference: np.ndarray,
+    labels: Labels,
+    groups: np.ndarray | None = None,
+) -> list[tuple[Estimate, Estimate]]:
+    """For each variant of the `reference` scores, its metric and the change in that metric."""
+
+    def measure(rows: np.ndarray) -> list[float]:
+        truth = labels.take(rows)
+        base, *values = (
+            metric.measure(task.outcome(x[rows], truth)) for x in (reference, *variants)
+        )
+        return [*values, *(value - base for value in values)]
+
+    found = _bootstrap(measure, labels, groups, reference.shape[1])
+    return list(zip(found, found[len(variants) :], strict=False))
+
+
+def _bootstrap(
+    measure: Callable[[np.ndarray], list[float]],
+    labels: Labels,
+    groups: np.ndarray | None,
+    outputs: int,
+) -> list[Estimate]:
+    """Of many rows it draws a share, and narrows the spread by the root of that share."""
     rows = np.flatnonzero(labels.labelled)
+    points = measure(rows)
     group = np.unique(rows if groups is None else groups[rows], return_inverse=True)[1]
     rows, sizes = rows[np.argsort(group, kind="stable")], np.bincount(group)
-    share = min(1.0, max(_MIN_ROWS, _MAX_CELLS // scores.shape[1]) / len(rows))
+    share = min(1.0, max(_MIN_ROWS, _MAX_CELLS // outputs) / len(rows))
     count = min(len(sizes), max(round(share * len(sizes)), 30))
     rng, starts, draws = np.random.default_rng(0), sizes.cumsum() - sizes, []
     for _ in range(RESAMPLES if len(sizes) > 1 else 0):
         drawn = rng.integers(len(sizes), size=count)
         ends = sizes[drawn].cumsum()
-        at = rows[
-            np.arange(ends[-1]) + np.repeat(starts[drawn] - ends + sizes[drawn], sizes[drawn])
-        ]
-        draws.append(task.measure(metrics, scores[at], labels.take(at)))
-    found = {}
-    for name, point in points.items():
-        values = np.array([draw[name] for draw in draws])
+        at = np.arange(ends[-1]) + np.repeat(starts[drawn] - ends + sizes[drawn], sizes[drawn])
+        draws.append(measure(rows[at]))
+    found = []
+    for point, values in zip(points, np.reshape(draws, (-1, len(points))).T, strict=True):
+        low = high = np.nan
         if np.isfinite(point) and len(values := values[np.isfinite(values)]):
             low, middle, high = np.quantile(values, [0.025, 0.5, 0.975])
             if count < len(sizes):
                 low, high = point + (np.array([low, high]) - middle) * np.sqrt(count / len(sizes))
-            found[name] = (float(min(low, point)), float(max(high, point)))
+            low, high = min(low, point), max(high, point)
+        found.append(Estimate(float(point), float(low), float(high)))
     return found

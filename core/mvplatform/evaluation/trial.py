@@ -89,7 +89,7 @@ def run_trial(
     for rows in protocol:
         # The curves are those of the first fold.
         before, logging = clock.now(), {} if folds else {"log": record_point}
-        pipeline = _fit(plan, rows, seed, device, **logging)
+        pipeline = fit_rows(plan, rows, seed, device, **logging)
         fit_seconds += _since(before)["total"]
         validations.append(_scored(pipeline, rows, rows.validation, plan.task.supervised))
         tests.append(
@@ -137,7 +137,8 @@ def _since(started: np.ndarray) -> dict[str, float]:
     return dict(zip(("total", "cpu"), (clock.now() - started).tolist(), strict=True))
 
 
-def _fit(plan: Plan, rows: Rows, seed: int, device: torch.device, **context: Any) -> Pipeline:
+def fit_rows(plan: Plan, rows: Rows, seed: int, device: torch.device, **context: Any) -> Pipeline:
+    """One of a seed's fits, as a run makes it."""
     if plan.recipe.transductive and plan.task.supervised:
         held_out = rows.validation.join(rows.test) if rows.validation else rows.test
         context["unlabelled"] = held_out.without_labels()

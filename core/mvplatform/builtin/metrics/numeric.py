@@ -19,11 +19,15 @@ class R2(_Numeric):
     name = "r2"
 
     def measure(self, outcome: Outcome) -> float:
-        from sklearn.metrics import r2_score
-
-        columns = zip(outcome.truth.values.T, outcome.scores.T, outcome.truth.known.T, strict=True)
-        shares = [r2_score(y[known], x[known]) for y, x, known in columns if known.sum() > 1]
-        return float(np.mean(shares)) if shares else np.nan
+        # As scikit-learn's, whose checks would cost a millisecond a target in every resample.
+        values, known = outcome.truth.values, outcome.truth.known
+        counts = known.sum(0)
+        errors = np.where(known, outcome.scores - values, 0)
+        deviations = np.where(known, values - values.sum(0) / np.maximum(1, counts), 0)
+        left, total = (np.square(x).sum(0)[counts > 1] for x in (errors, deviations))
+        varies = total > 1e-24 * np.square(values).sum(0)[counts > 1]
+        shares = np.where(varies, 1 - left / np.where(varies, total, 1), left == 0)
+        return float(shares.mean()) if len(shares) else np.nan
 
 
 class RootMeanSquaredError(_Numeric):

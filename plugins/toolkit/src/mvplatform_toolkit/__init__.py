@@ -1,4 +1,4 @@
-"""The commands `mvp compare`, `mvp plot`, `mvp tune` and `mvp audit`."""
+"""The commands `mvp compare`, `mvp plot`, `mvp tune`, `mvp audit` and `mvp explain`."""
 
 from __future__ import annotations
 
@@ -22,5 +22,6 @@ __getattr__ = lazy_loader.attach(__name__, submod_attrs={"api": ["plot", "table"
 @hookimpl
 def register_commands() -> Iterable[click.Command]:
     from mvplatform_toolkit.commands import audit, compare, plot, tune
+    from mvplatform_toolkit.explain.command import explain
 
-    return compare, plot, tune, audit
+    return compare, plot, tune, audit, explain
