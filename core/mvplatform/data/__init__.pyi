@@ -47,4 +47,5 @@ from .schema import text_positions as text_positions
 from .schema import wants_labels as wants_labels
 from .selection import view_numbers as view_numbers
 from .splits import assign_folds as assign_folds
+from .splits import group_blocks as group_blocks
 from .splits import split_rows as split_rows

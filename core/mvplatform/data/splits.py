@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -56,6 +57,15 @@ def assign_folds(data: Dataset, k: int, rng: np.random.Generator) -> np.ndarray:
     for number, test in enumerate(tests):
         fold[groups[rows[test]]] = number
     return np.asarray(fold[groups])
+
+
+def group_blocks(groups: np.ndarray, rows: int = 1 << 30) -> Iterator[np.ndarray]:
+    """(groups, size) row numbers, for batched work: groups of one size, with about so many rows."""
+    _, number, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    order = np.argsort(number, kind="stable")
+    for size in np.unique(sizes).tolist():
+        block, step = order[sizes[number[order]] == size].reshape(-1, size), max(1, rows // size)
+        yield from np.split(block, np.arange(step, len(block), step))
 
 
 def _group_numbers(data: Dataset) -> np.ndarray:

@@ -1,12 +1,11 @@
 """What speaks for each label entry, apart from the entry itself."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from mvplatform import Labels
+from mvplatform.data import group_blocks
 
 _PENALTIES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 """In units of a label's summed squared residuals."""
@@ -81,7 +80,8 @@ def from_other_labels(
         leverage = (solved[..., :count] * held).sum(1, keepdim=True)
         return (held / (inverted.diagonal()[:count] + leverage)).float()
 
-    blocks = list(_equal_groups(np.arange(len(inputs)) if groups is None else groups))
+    groups = np.arange(len(inputs)) if groups is None else groups
+    blocks = [torch.tensor(block) for block in group_blocks(groups, _BLOCK_ROWS)]
     step = -(-len(inputs) // _BLOCK_ROWS)
     some = [block[::step] for block in blocks]
     best = min(
@@ -92,12 +92,3 @@ def from_other_labels(
     for block in blocks:
         predicted[block] -= errors(block, best)
     return predicted
-
-
-def _equal_groups(groups: np.ndarray) -> Iterator[Tensor]:
-    """Blocks of (groups, size) row numbers, each of groups of one size."""
-    _, number, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    order = np.argsort(number, kind="stable")
-    for size in np.unique(sizes).tolist():
-        rows = torch.tensor(order[sizes[number[order]] == size]).view(-1, size)
-        yield from rows.split(max(1, _BLOCK_ROWS // size))
