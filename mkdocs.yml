@@ -43,6 +43,8 @@ nav:
       - Text, dates and images: text-and-images.md
       - Predicting survival: survival.md
       - Predicting, and Python: predict.md
+      - Explaining a model: explain.md
+      - Filling in missing views: impute.md
       - Finding wrong labels: audit.md
       - Recipes: recipes.md
       - Training: training.md
@@ -78,6 +80,8 @@ nav:
       - Clustering comparators: benchmarks/comparators-clustering.md
       - Audit: benchmarks/audit.md
       - Published data sets: benchmarks/users.md
+      - Explaining: benchmarks/explain.md
+      - Imputing: benchmarks/impute.md
       - Reading data: benchmarks/reading.md
       - The platform: benchmarks/speed.md
   - Commands: reference/commands.md

@@ -19,7 +19,7 @@ def blocks(page, language):
     return found
 
 
-@pytest.mark.parametrize("page", ["docs/predict.md", "docs/contracts.md"])
+@pytest.mark.parametrize("page", ["docs/predict.md", "docs/impute.md", "docs/contracts.md"])
 def test_python_examples_run(folder, page):
     for block in blocks(page, "python"):
         exec(block, {})

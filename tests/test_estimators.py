@@ -63,7 +63,7 @@ def test_classes_come_back_as_they_were_given(names):
 
 def test_clusterer():
     views, classes = arrays("clustering")
-    model = MultiViewClusterer(n_clusters=4)
+    model = MultiViewClusterer(n_clusters="auto")
     assert adjusted_rand_score(classes, model.fit_predict(views)) > 0.9
     assert (model.predict(views) == model.labels_).mean() > 0.95
 
@@ -149,6 +149,17 @@ def test_groups_stay_together_in_a_search_and_in_its_inner_splits(fits):
     assert len(fits) == 3
     for train, validation in fits:
         assert len(validation) % 3 == 0 and set(train.groups).isdisjoint(validation.groups)
+
+
+def test_sample_weights_settle_labels_that_contradict_each_other():
+    frame, classes = table(60)
+    genes, truth = frame[["gene_0", "gene_1"]], classes.copy()
+    classes[20:] ^= 1
+    weights = np.where(np.arange(60) < 20, 100, np.arange(60) % 3)
+    assert MultiViewClassifier().fit(genes, classes, weights).score(genes, truth) > 0.8
+    assert MultiViewClassifier().fit(genes, classes).score(genes, truth) < 0.4
+    with pytest.raises(UserError, match="takes no sample weights"):
+        MultiViewClassifier(NETWORK).fit(genes, classes, weights)
 
 
 def test_a_random_state_is_drawn_from():

@@ -46,6 +46,7 @@ from .errors import UserError as UserError
 from .errors import choices as choices
 from .estimators import MultiViewClassifier as MultiViewClassifier
 from .estimators import MultiViewClusterer as MultiViewClusterer
+from .estimators import MultiViewImputer as MultiViewImputer
 from .estimators import MultiViewMultilabel as MultiViewMultilabel
 from .estimators import MultiViewRegressor as MultiViewRegressor
 from .estimators import Views as Views

@@ -21,6 +21,8 @@ _COMMANDS = {
     "inspect": "inspect",
     "predict": "predict",
     "score": "score",
+    "embed": "embed",
+    "impute": "impute",
     "ui": "ui",
     "new-plugin": "new_plugin",
 }

@@ -36,10 +36,13 @@ def predict(
 
     trained = open_model(model, device)
     rows = trained.read(data, set)
-    inputs: list[str | Path] = [data, *model.rglob("model.json"), *model.rglob("*.safetensors")]
     table = trained.table(rows.ids, trained.pipeline.predict(rows))
-    Writer("predict", inputs, force).write(out, table)
+    Writer("predict", [data, *model_files(model)], force).write(out, table)
     click.echo(f"Scored {len(rows):,} rows: {out}")
+
+
+def model_files(model: Path) -> list[Path]:
+    return [*model.rglob("model.json"), *model.rglob("*.safetensors")]
 
 
 def open_model(model: Path, device: str) -> "TrainedModel":

@@ -19,14 +19,15 @@ def from_arrays(
     labels: Any = None,
     numbers: bool = False,
     groups: Any = None,
+    weights: Any = None,
 ) -> Dataset:
     """A data set from a list or dict of arrays, sparse matrices or data frames.
 
     Every view has a row for every sample: all NaN where the sample lacks that view. None stands
     for a view that no sample has. `labels` is one class a sample (NaN or None for no class), or a
     (samples, labels) matrix with NaN for unknown entries. With `numbers`, they are numeric
-    targets. Rows with the same value in `groups` are never split. Rows keep their order, and
-    their ids are their numbers.
+    targets. Rows with the same value in `groups` are never split, and `weights` say how much each
+    counts. Rows keep their order, and their ids are their numbers.
     """
     if isinstance(views, Mapping):
         named = {x if isinstance(x, str) else str(x): values for x, values in views.items()}
@@ -34,7 +35,7 @@ def from_arrays(
         named = {Unnamed.at(position): values for position, values in enumerate(views)}
     else:
         raise UserError(f"Give the views as a list or a dict, not as one {type(views).__name__}.")
-    beside = {"the labels": labels, "the groups": groups}
+    beside = {"the labels": labels, "the groups": groups, "the weights": weights}
     _refuse_unaligned({repr(name): x for name, x in named.items()} | beside)
     built, lengths = [], {}
     for name, values in named.items():
@@ -52,13 +53,16 @@ def from_arrays(
     if groups is not None:
         groups = _groups(groups)
         lengths["the groups"] = len(groups)
+    if weights is not None:
+        weights = _weights(weights)
+        lengths["the weights"] = len(weights)
     if len(set(lengths.values())) > 1:
         raise UserError(
             "The numbers of rows differ: "
             + ", ".join(f"{length} in {name}" for name, length in lengths.items())
             + ". Give every view a row for every sample, with NaN where the view is missing."
         )
-    data = Dataset(np.arange(max(lengths.values())), tuple(built), labels, groups)
+    data = Dataset(np.arange(max(lengths.values())), tuple(built), labels, groups, weights)
     if len(empty := np.flatnonzero(~data.present.any(1))):
         raise UserError(f"Every row needs a view, and these have none: {some(empty)}.")
     return data
@@ -158,6 +162,15 @@ def _groups(groups: Any) -> np.ndarray:
     if (numbers < 0).any():
         raise UserError(f"These rows have no group: {some(np.flatnonzero(numbers < 0))}.")
     return np.asarray(numbers)
+
+
+def _weights(weights: Any) -> np.ndarray:
+    given = _numbers(weights).astype(float)
+    if given.ndim != 1 or not np.isfinite(given).all() or (given < 0).any():
+        raise UserError("Expected one weight a sample, which is a number and is not negative.")
+    if not given.any():
+        raise UserError("All weights are zero, so there is nothing to learn from.")
+    return given
 
 
 def _labels(labels: Any, numbers: bool) -> Labels:

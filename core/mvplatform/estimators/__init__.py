@@ -1,6 +1,7 @@
-"""scikit-learn estimators for the four tasks. They apply no corruptors and write no files."""
+"""scikit-learn estimators. They apply no corruptors and write no files."""
 
 from mvplatform.estimators.clusterer import MultiViewClusterer
+from mvplatform.estimators.imputer import MultiViewImputer
 from mvplatform.estimators.inputs import Views
 from mvplatform.estimators.supervised import (
     MultiViewClassifier,
@@ -11,6 +12,7 @@ from mvplatform.estimators.supervised import (
 __all__ = [
     "MultiViewClassifier",
     "MultiViewClusterer",
+    "MultiViewImputer",
     "MultiViewMultilabel",
     "MultiViewRegressor",
     "Views",

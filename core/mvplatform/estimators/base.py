@@ -1,43 +1,32 @@
 """What the estimators share: their inputs, their recipe and their seed."""
 
 from collections.abc import Mapping
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import ClassNamePrefixFeaturesOutMixin
+from sklearn.utils import Tags, TransformerTags
+from sklearn.utils.validation import check_is_fitted
 
 from mvplatform.components.base import TaskName
 from mvplatform.data.dataset import Dataset
 from mvplatform.data.messages import log, some
-from mvplatform.errors import UserError
-from mvplatform.estimators.inputs import Columns, Views, column_positions, cut_columns, is_one_table
+from mvplatform.estimators.inputs import Seed, TakesViews
 from mvplatform.evaluation.plan import Plan
 from mvplatform.execution.api import plan_for
 from mvplatform.records.trained import TrainedModel
-
-Seed = int | np.random.RandomState | np.random.Generator | None
-_OF_A_TABLE = ("view_columns_", "n_features_in_", "feature_names_in_")
+from mvplatform.training.pipeline import Pipeline
 
 
-class Estimator(BaseEstimator):
+class Estimator(ClassNamePrefixFeaturesOutMixin, TakesViews):
+    """Fits a recipe."""
+
     task: ClassVar[TaskName]
     recipe: Any
     settings: Mapping[str, Any] | None
     random_state: Seed
     device: str
-    views: Columns
     model_: TrainedModel
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        return tags
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "model_")
 
     def set_params(self, **params: Any) -> Self:
         """Also takes recipe settings, with `__` for the dots: `model__train__lr=0.01`."""
@@ -48,30 +37,20 @@ class Estimator(BaseEstimator):
             self.settings = {**(self.settings or {}), **changes}
         return self
 
-    def _as_views(self, X: Any, fitting: bool = False) -> Any:
-        """A list or dict of views, from either form of `X`."""
-        if fitting:
-            for name in (*_OF_A_TABLE, "model_"):
-                vars(self).pop(name, None)
-        if not is_one_table(X):
-            if fitting and self.views is not None:
-                raise UserError(
-                    "`views` names the columns of one table, but X holds several views."
-                )
-            return X.views if isinstance(X, Views) else X
-        if not fitting and not hasattr(self, "view_columns_"):
-            raise UserError("It was fitted on a list or dict of views, so X must be one too.")
-        table = validate_data(
-            self,
-            X,
-            reset=fitting,
-            skip_check_array=hasattr(X, "iloc") and X.ndim == 2,  # A frame may hold text.
-            accept_sparse="csr",
-            ensure_all_finite="allow-nan",
-        )
-        if fitting:
-            self.view_columns_ = column_positions(self.views, table)
-        return cut_columns(table, self.view_columns_)
+    def transform(self, X: Any) -> np.ndarray:
+        """(samples, h): the model's representation, fused from the views that each sample has."""
+        check_is_fitted(self)
+        return self.model_.embed(self._as_views(X))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags = TransformerTags(preserves_dtype=["float32"])
+        return tags
+
+    def _hold(self, plan: Plan, pipeline: Pipeline, fitted: Dataset) -> None:
+        self.model_ = TrainedModel.of(plan, pipeline, [], fitted)
+        one_row = pipeline.embed(fitted.take(np.arange(1)))
+        self._n_features_out = 0 if one_row is None else one_row.size
 
     def _plan(self, data: Dataset, **fixed: Any) -> Plan:
         given = {**(self.settings or {}), "task": self.task, "folds": None, **fixed}
@@ -84,14 +63,6 @@ class Estimator(BaseEstimator):
             plain["select_views"] = [view.name for view in plan.data.views if len(view.rows)]
             plan = plan_for(self.recipe, data=data, corruptors=False, set=plain)
         return plan
-
-    def _seed(self) -> int:
-        if isinstance(self.random_state, np.random.Generator):
-            return int(self.random_state.integers(2**31))
-        state = check_random_state(self.random_state)
-        if isinstance(self.random_state, Integral):
-            return int(self.random_state)
-        return int(state.randint(2**31, dtype=np.int64))
 
     def _scores(self, X: Any) -> np.ndarray:
         check_is_fitted(self)

@@ -12,9 +12,8 @@ from mvplatform.data.dataset import Dataset, Labels
 from mvplatform.data.splits import split_rows
 from mvplatform.data.streams import stream
 from mvplatform.errors import UserError
-from mvplatform.estimators.base import Estimator, Seed
-from mvplatform.estimators.inputs import Columns
-from mvplatform.records.trained import TrainedModel
+from mvplatform.estimators.base import Estimator
+from mvplatform.estimators.inputs import Columns, Seed, seed_of
 from mvplatform.training.devices import pick_device
 
 
@@ -36,24 +35,27 @@ class Supervised(Estimator):
         tags.target_tags.required = True
         return tags
 
-    def _labelled(self, X: Any, y: Any, groups: Any = None, fitting: bool = False) -> Dataset:
+    def _labelled(self, X: Any, y: Any, fitting: bool = False, **beside: Any) -> Dataset:
         if y is None:
             raise UserError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        return from_arrays(self._as_views(X, fitting), y, self.task == "regression", groups)
+        return from_arrays(self._as_views(X, fitting), y, self.task == "regression", **beside)
 
-    def _fit(self, X: Any, y: Any, groups: Any) -> Labels:
-        if len(data := self._labelled(X, y, groups, fitting=True)) == 1:
+    def _fit(self, X: Any, y: Any, weights: Any, groups: Any) -> Labels:
+        if len(data := self._labelled(X, y, fitting=True, groups=groups, weights=weights)) == 1:
             raise UserError("Nothing can be learned from one sample.")
         plan = self._plan(data)
-        seed, device = self._seed(), pick_device(self.device)
+        seed, device = seed_of(self.random_state), pick_device(self.device)
         share = getattr(plan.splitter.settings, "validation", None) or 0
-        train, validation = _divided(plan.data, share, stream(seed, "split"))
+        counted = plan.data
+        if counted.weights is not None:
+            counted = counted.take(np.flatnonzero(counted.weights))
+        train, validation = _divided(counted, share, stream(seed, "split"))
         pipeline = plan.fit(train, seed, device, validation=validation)
         if self.refit and validation:
-            pipeline = plan.fit(train := plan.data, seed, device, chosen=pipeline.model.chosen)
-        self.model_ = TrainedModel.of(plan, pipeline, [], train)
+            pipeline = plan.fit(train := counted, seed, device, chosen=pipeline.model.chosen)
+        self._hold(plan, pipeline, train)
         assert plan.data.labels
         return plan.data.labels
 

@@ -4,15 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
+from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.utils import _safe_indexing  # Public and documented, in spite of its name.
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import (
+    Tags,
+    _safe_indexing,  # Public and documented, in spite of its name.
+    check_random_state,
+)
+from sklearn.utils.validation import validate_data
 
 from mvplatform.data.building import Unnamed, is_sparse
 from mvplatform.errors import UserError, choices
 
 Columns = Sequence[Any] | Mapping[str, Any] | None
+Seed = int | np.random.RandomState | np.random.Generator | None
+_OF_A_TABLE = ("view_columns_", "n_features_in_", "feature_names_in_")
 
 
 class Views:
@@ -41,6 +50,54 @@ class Views:
         if isinstance(self.views, Mapping):
             return Views({name: cut(view) for name, view in self.views.items()})
         return Views([cut(view) for view in self.views])
+
+
+class TakesViews(TransformerMixin, BaseEstimator):
+    """Its `X` is a list or dict of views, or one table whose columns `views` divides."""
+
+    views: Columns
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def _as_views(self, X: Any, fitting: bool = False) -> Any:
+        """A list or dict of views, from either form of `X`."""
+        if fitting:
+            for name in (*_OF_A_TABLE, "model_"):
+                vars(self).pop(name, None)
+        if not is_one_table(X):
+            if fitting and self.views is not None:
+                raise UserError(
+                    "`views` names the columns of one table, but X holds several views."
+                )
+            return X.views if isinstance(X, Views) else X
+        if not fitting and not hasattr(self, "view_columns_"):
+            raise UserError("It was fitted on a list or dict of views, so X must be one too.")
+        table = validate_data(
+            self,
+            X,
+            reset=fitting,
+            skip_check_array=hasattr(X, "iloc") and X.ndim == 2,  # A frame may hold text.
+            accept_sparse="csr",
+            ensure_all_finite="allow-nan",
+        )
+        if fitting:
+            self.view_columns_ = column_positions(self.views, table)
+        return cut_columns(table, self.view_columns_)
+
+
+def seed_of(random_state: Seed) -> int:
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    state = check_random_state(random_state)
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return int(state.randint(2**31, dtype=np.int64))
 
 
 def is_one_table(X: Any) -> bool:

@@ -10,9 +10,8 @@ from sklearn.utils import ClassifierTags, Tags, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from mvplatform.data.label_matching import match_labels
-from mvplatform.estimators.base import Seed
 from mvplatform.estimators.fitting import Supervised
-from mvplatform.estimators.inputs import Columns
+from mvplatform.estimators.inputs import Columns, Seed
 
 
 class MultiViewMultilabel(Supervised):
@@ -51,12 +50,13 @@ class MultiViewMultilabel(Supervised):
         tags.classifier_tags = ClassifierTags(multi_class=False, multi_label=True)
         return tags
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """`y` is (samples, labels), with NaN where a label is unknown.
 
         Samples with the same value in `groups`, such as one patient's, are held out together.
+        Only the ratios of `sample_weight` matter, and a model that takes no weights refuses them.
         """
-        self.classes_ = np.arange(len(self._fit(X, y, groups).names))
+        self.classes_ = np.arange(len(self._fit(X, y, sample_weight, groups).names))
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -90,12 +90,12 @@ class MultiViewClassifier(ClassifierMixin, Supervised):
     ) -> None:
         super().__init__(recipe, settings, refit, random_state, device, views)
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """`y` is (samples,), with NaN or None for an unlabelled sample."""
         given = np.asarray(y := _one_column(y))
         if given.dtype.kind == "f":
             check_classification_targets(given[~np.isnan(given)])
-        first_rows = self._fit(X, y, groups).values.argmax(0)
+        first_rows = self._fit(X, y, sample_weight, groups).values.argmax(0)
         self.classes_ = np.array(given[first_rows].tolist())
         return self
 
@@ -137,9 +137,9 @@ class MultiViewRegressor(RegressorMixin, Supervised):
         tags.target_tags.multi_output = True
         return tags
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """`y` is (samples,) or (samples, targets), with NaN where a target is unknown."""
-        self._fit(X, y, groups)
+        self._fit(X, y, sample_weight, groups)
         self._is_vector = np.asarray(y).ndim == 1
         return self
 

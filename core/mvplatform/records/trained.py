@@ -101,6 +101,19 @@ class TrainedModel:
         """(rows, names) scores for a path, a `Dataset`, or a list or dict of arrays or frames."""
         return self.pipeline.predict(self.read(data))
 
+    def embed(self, data: Any) -> np.ndarray:
+        """(rows, h): the model's representation of each row, fused from the views that it has."""
+        return self.embed_rows(self.read(data))
+
+    def embed_rows(self, rows: Dataset) -> np.ndarray:
+        """The same for rows that `read` gave."""
+        if (embedding := self.pipeline.embed(rows)) is None:
+            raise UserError(
+                f"The model {self.pipeline.spec.use!r} has no representation of a row. The auto "
+                "recipes and `network` have one."
+            )
+        return np.asarray(embedding).reshape(len(rows), -1)
+
     def score(self, data: Any, labels: Any = None, metrics: Sequence[str] = ()) -> dict[str, float]:
         """The task's metrics, and these further ones, on a labelled path or `Dataset`.
 

@@ -131,6 +131,11 @@ class Ensemble(Model):
     def predict(self, data: Dataset) -> np.ndarray:
         return self.stack(_predict(self.members, data))
 
+    def embed(self, data: Dataset) -> np.ndarray | None:
+        """The members' representations, side by side."""
+        found = [x for member in self.members if (x := member.embed(data)) is not None]
+        return np.hstack([x.reshape(len(data), -1) for x in found]) if found else None
+
     def notes(self) -> list[str]:
         return [note for member in self.members for note in member.notes()]
 

@@ -1,0 +1,34 @@
+"""`mvp embed`."""
+
+from pathlib import Path
+
+import click
+
+from mvplatform.cli.options import device_option, force_option, offline_option, set_option
+
+
+@click.command()
+@click.argument("model", type=Path)
+@click.argument("data")
+@click.option("--out", type=Path, required=True, metavar="FILE.csv", help="Where the table goes.")
+@force_option
+@set_option
+@device_option
+@offline_option
+def embed(
+    model: Path, data: str, out: Path, force: bool, set: tuple[str, ...], device: str
+) -> None:
+    """Write a saved model's representation of each row.
+
+    It has the same width for every row, whichever views that row has. MODEL is a result folder, a
+    seed's folder or a model's.
+    """
+    from mvplatform.cli.predict import model_files, open_model
+    from mvplatform.records.csv_text import scores_csv
+    from mvplatform.records.outputs import Writer
+
+    trained = open_model(model, device)
+    rows = trained.read(data, set)
+    columns = {f"z{at}": column for at, column in enumerate(trained.embed_rows(rows).T)}
+    Writer("embed", [data, *model_files(model)], force).write(out, scores_csv(rows.ids, columns))
+    click.echo(f"Embedded {len(rows):,} rows in {len(columns):,} dimensions: {out}")
