@@ -38,6 +38,10 @@ markdown_extensions:
   - pymdownx.snippets: {check_paths: true}
 nav:
   - A first run: index.md
+  - Choosing a method: choosing.md
+  - Tutorials:
+      - From tables to predictions: tutorials/tables.md
+      - Writing a model as a plugin: tutorials/plugin.md
   - Use it:
       - Your own data: data.md
       - Text, dates and images: text-and-images.md
@@ -56,7 +60,6 @@ nav:
       - Protocols and metrics: protocols.md
       - Named data sets: datasets.md
   - Extend it:
-      - Writing a model as a plugin: tutorials/plugin.md
       - Plugin contracts: contracts.md
       - Architecture: architecture.md
   - Methods and plugins:  # docs/generate.py appends each plugin that is not placed here.

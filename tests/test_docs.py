@@ -61,6 +61,21 @@ def test_commands_run(mvp, folder, save_npz, page):
         assert mvp(*command).output
 
 
+@pytest.mark.slow
+def test_the_tutorial_on_tables_prints_what_it_shows(mvp, folder):
+    def figures(text, name):
+        line = re.search(rf"^ *{name} +\d+(\.\d| +\d).*", text, re.MULTILINE)[0]
+        return [float(number) for number in re.findall(r"-?\d[\d.]*", line)]
+
+    page = "docs/tutorials/tables.md"
+    exec(*blocks(page, "python"), {})
+    read, run, _, explained = (mvp(*shlex.split(x)[1:]).stdout for x in blocks(page, "sh"))
+    for shown, printed in zip(blocks(page, "text"), (read, run, explained), strict=True):
+        for name in (line.split()[0] for line in shown.splitlines()[1:]):
+            assert figures(printed, name) == pytest.approx(figures(shown, name), abs=0.03)
+    assert "patient-566" in (folder / "scores.csv").read_text()
+
+
 def test_every_hook_and_check_is_in_the_manual():
     names = [name for name in vars(hookspecs) if name.startswith("register_")]
     names += [c.__name__ for group in (fitting.CHECKS, *direct.CHECKS.values()) for c in group]
