@@ -1,5 +1,6 @@
 """`mvplatform.results`, and metrics that are computed after a run."""
 
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -76,6 +77,13 @@ def test_what_keeps_a_metric_from_being_computed_is_named(run, folder, save_npz)
     assert len(mvplatform.results(metrics=["map"])) == 2
     (folder / "runs/a/seed-1/predictions.csv").unlink()
     refused(r"seed-1.predictions\.csv is gone")
+
+
+def test_a_study_of_the_first_release_takes_a_new_metric():
+    study = Path(__file__).with_name("formats") / "1/multilabel/study"
+    scores = mvplatform.results(study, metrics=["macro_auc"])
+    assert scores.folder.nunique() == len(list(study.glob("*/run.json")))
+    assert scores.value.between(0, 1).all()
 
 
 def test_saved_clusters_give_no_metric_of_their_scores(folder):

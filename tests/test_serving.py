@@ -1,5 +1,6 @@
 """MLflow's models: the parent run's gives the table of `mvp predict`."""
 
+import base64
 import json
 import os
 import signal
@@ -16,6 +17,7 @@ import pandas as pd
 import pytest
 
 import mvplatform
+from mvplatform import Dataset, Labels, View
 from mvplatform.testing import toy_data
 from mvplatform.tracking import open_store
 
@@ -101,6 +103,22 @@ def test_a_child_takes_views_and_never_a_path(mvp, rows, folder):
     for request in (str(folder / "data"), folder / "data", {"genes": "data/genes.csv"}):
         with pytest.raises(mvplatform.UserError, match=r"Give the views|Expected numbers"):
             model.predict(request)
+
+
+def test_images_come_as_bytes_or_base64_and_never_as_paths(mvp, folder):
+    images = [b"P6 4 4 255 " + bytes([shade]) * 48 for shade in range(20)]
+    photo = View("photo", np.array(images, object)[:, None], np.arange(20), kind="images")
+    size = View("size", np.arange(20.0)[:, None] / 3, np.arange(20))
+    data = Dataset(np.arange(20), (photo, size), Labels.from_classes(np.arange(20) % 2, "ab"))
+    mvplatform.run({"model": "prior"}, data=data, out="out", track=True)
+    model = logged()[1]
+    for image in (images[0], base64.b64encode(images[0]).decode()):
+        assert len(model.predict(pd.DataFrame({"photo.0": [image, None], "size.0": 0.5}))) == 2
+    assert len(model.predict(model.input_example)) == 1
+    (path := folder / "photo.ppm").write_bytes(images[0])
+    for name in (path, str(path)):
+        with pytest.raises(mvplatform.UserError, match=r"not paths|never opened as a path"):
+            model.predict(pd.DataFrame({"photo.0": [name]}))
 
 
 @pytest.mark.parametrize("limit", [10_000, 3])

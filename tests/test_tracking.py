@@ -177,21 +177,17 @@ def test_a_metric_that_was_added_untracked_is_sent(mvp, folder):
 
 
 def test_a_code_edit_supersedes_runs_and_undoing_it_restores_them(mvp, folder):
-    class Before(Loss):
-        name = "mine"
-
-        def forward(self, outputs, batch):
-            return outputs["logits"].square().mean()
-
-    class After(Before):
-        def forward(self, outputs, batch):
-            return outputs["logits"].abs().mean()
-
+    cell = (
+        "class Mine(Loss):\n"
+        "    name = 'mine'\n"
+        "    def forward(self, outputs, batch): return outputs['logits'].{}().mean()"
+    )
     mine = {"use": "network", "losses": ["mine"], "train": {"epochs": 1}}
     recipe = {"grid": {"model": [mine, "prior"], "split.train": [0.5, 0.6]}}
 
-    def study(loss):
-        plugin = SimpleNamespace(register_losses=hookimpl(lambda: [loss]))
+    def study(function):
+        exec(cell.format(function), notebook := {"__name__": "notebook", "Loss": Loss})
+        plugin = SimpleNamespace(register_losses=hookimpl(lambda: [notebook["Mine"]]))
         mvplatform.study(recipe, data=toy_data(), plugins=[plugin], out="out", track=True)
         held = [run.record for run in stored_runs(folder / "out")]
         assert [run.record for run in tracked_runs("recipe")] == held
@@ -200,7 +196,7 @@ def test_a_code_edit_supersedes_runs_and_undoing_it_restores_them(mvp, folder):
         assert not {run.data.tags["mvp.identity"] for run in marked} & {x.identity for x in held}
         return len(marked)
 
-    assert [study(loss) for loss in (Before, After, Before)] == [0, 2, 2]
+    assert [study(function) for function in ("square", "abs", "square")] == [0, 2, 2]
     names = [run.info.run_name for run in open_store().search_runs(["1"])]
     assert "prior on memory, split.train=0.6" in names
     assert sum("superseded" in name for name in names) == 2
@@ -387,6 +383,8 @@ def test_ui_serves_the_store_on_loopback(mvp, spawn, free_port):
     assert f"http://127.0.0.1:{free_port}/#/experiments/1/runs?viewStateShareKey=mvp" in link
     view = json.loads(open_store().get_experiment("1").tags["mlflow.sharedViewState.mvp"])
     assert view["orderByKey"] == "metrics.`ap_mean`" and not view["orderByAsc"]
+    (listed,) = open_store().search_runs(["1"], view["searchFilter"])
+    assert listed.data.params["method"] == "network" and view["orderByKey"] in view["columnOrder"]
     wait_for(lambda: answers(free_port))
     address = f"http://127.0.0.1:{free_port}/api/2.0/mlflow/runs/get?run_id={runs()[0].info.run_id}"
     run = json.load(urllib.request.urlopen(address))["run"]

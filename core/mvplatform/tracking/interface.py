@@ -34,7 +34,7 @@ def interface(plan: Plan) -> dict[str, list[tuple[str, str]]]:
 
 def _types(view: View) -> list[str]:
     if view.kind != "numbers":
-        return ["binary" if view.kind == "images" else "string"] * view.features
+        return ["image" if view.kind == "images" else "string"] * view.features
     rows: Any = view.values[:_SAMPLE_ROWS]
     fractions = (np.asarray(rows.toarray() if view.is_sparse else rows, float) % 1 > 0).any(0)
     # Whole numbers come as int64, or as float64 beside a blank. No type of MLflow's takes both.

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from itertools import zip_longest
 from typing import Any
 
 from mlflow.entities import Dataset, DatasetInput
@@ -64,32 +65,46 @@ def supersede(client: Any, experiment: str, run_id: str, lineage: str) -> None:
 
 
 def _seeds(run: Any) -> set[str]:
-    return set(run.data.tags.get("mvp.seeds", "").split(",")) - {""}
+    return set(filter(str.isdigit, run.data.tags.get("mvp.seeds", "").split(",")))
 
 
 def links(client: Any, address: str) -> dict[str, str]:
     """For the experiments with the newest runs, a link to their list with the scores as columns."""
-    newest = [
-        (run, experiment)
+    held = [
+        (runs, experiment)
         for experiment in client.search_experiments()
-        for run in client.search_runs([experiment.experiment_id], IS_PARENT, max_results=1)
+        if (runs := client.search_runs([experiment.experiment_id], IS_PARENT, max_results=100))
     ]
     found = {}
-    for run, experiment in sorted(newest, key=lambda x: -x[0].info.start_time)[:_MAX_LINKS]:
-        number = experiment.experiment_id
-        client.set_experiment_tag(number, f"mlflow.sharedViewState.{_VIEW}", json.dumps(_view(run)))
+    for runs, experiment in sorted(held, key=lambda x: -x[0][0].info.start_time)[:_MAX_LINKS]:
+        number, view = experiment.experiment_id, json.dumps(_view(runs))
+        client.set_experiment_tag(number, f"mlflow.sharedViewState.{_VIEW}", view)
         query = f"viewStateShareKey={_VIEW}&workflowType=machine_learning"
         found[experiment.name] = f"{address}/#/experiments/{number}/runs?{query}"
     return found
 
 
-def _view(run: Any) -> dict[str, Any]:
-    """What the UI's Share button saves. It sorts by this run's first metric, best first."""
-    ascending = json.loads(run.data.tags.get("mvp.metrics", "{}"))
-    keys = list(ascending) or [key for key in run.data.metrics if key.endswith("_mean")]
-    scores = [f"metrics.`{key}`" for key in keys[:_MAX_SCORES]]
-    columns = ["attributes.`Dataset`", *scores, "tags.`method`", "attributes.`Version`"]
-    view = {"selectedColumns": columns, "columnWidths": {"attributes.`Run Name`": 520}}
+def _view(runs: list[Any]) -> dict[str, Any]:
+    """What the UI's Share button saves: the parent runs, best first by the newest one's metric."""
+    own = [json.loads(run.data.tags.get("mvp.metrics", "{}")) for run in runs]
+    ascending = {key: is_lower for metrics in own for key, is_lower in metrics.items()}
+    # The first metrics of each task. Runs of earlier releases do not list theirs.
+    keys = [key for firsts in zip_longest(*own) for key in firsts if key]
+    keys = keys or [key for run in runs for key in run.data.metrics if key.endswith("_mean")]
+    scores = [f"metrics.`{key}`" for key in list(dict.fromkeys(keys))[:_MAX_SCORES]]
+    widths = {"attributes.`Run Name`": 400, "runDateAndNestInfo": 150}
+    widths |= dict.fromkeys([*scores, "tags.`method`"], 130) | {"datasets": 200}
+    view = {
+        "searchFilter": IS_PARENT,
+        "selectedColumns": [
+            *scores,
+            "tags.`method`",
+            "attributes.`Dataset`",
+            "attributes.`Version`",
+        ],
+        "columnOrder": list(widths),
+        "columnWidths": widths,
+    }
     if ascending:
         view |= {"orderByKey": scores[0], "orderByAsc": ascending[keys[0]]}
     return view

@@ -122,10 +122,10 @@ class Mirror:
         if seed in self._ids:
             self.client.update_run(self._ids[seed], "RUNNING")
         else:
-            params["data"] = about["data"]["name"]
+            params |= {"data": about["data"]["name"], "method": about["method"]}
             tags = listing.first_tags(about, self.commit) | {"mvp.folder": about["key"]}
             if seed is None:
-                tags["mvp.lineage"] = about["lineage"]
+                tags |= {"mvp.lineage": about["lineage"], "mvp.seeds": "none yet"}
             else:
                 tags |= {"mvp.seed": str(seed), "mlflow.parentRunId": self._ids[None]}
             name = listing.run_name(about, seed)

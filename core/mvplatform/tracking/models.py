@@ -45,9 +45,8 @@ def _signature(inputs: list[list[str]], outputs: list[list[str]]) -> ModelSignat
     gives = Schema([ColSpec(kind, name) for name, kind in outputs])
     if len(inputs) > min(_MAX_SIGNATURE_COLUMNS, len({name for name, _ in inputs})):
         return ModelSignature(outputs=gives)
-    takes: list[Any] = [
-        ColSpec(AnyType() if x == "any" else x, name, required=False) for name, x in inputs
-    ]
+    types: dict[str, Any] = {"any": AnyType(), "image": "string"}  # An image comes as base64.
+    takes: list[Any] = [ColSpec(types.get(x, x), name, required=False) for name, x in inputs]
     return ModelSignature(Schema(takes), gives)
 
 

@@ -18,8 +18,8 @@ from mvplatform.tracking.interface import column_names
 class _Scorer:
     def __init__(self, model: TrainedModel) -> None:
         self.model = model
-        self.views = [model.schema.views[at] for at in model.selected]
-        self.columns = {view.name: column_names(view) for view in self.views}
+        views = [model.schema.views[at] for at in model.selected]
+        self.columns = {view.name: column_names(view) for view in views}
         self.names = [name for columns in self.columns.values() for name in columns]
 
     def predict(self, model_input: Any, params: Any = None) -> Any:
