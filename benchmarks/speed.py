@@ -211,8 +211,9 @@ def cells(_: Path) -> None:
                 *MVP, "run", _study(scratch, "prior", count), "--device=cpu", cwd=scratch
             )
             compared = command(*MVP, "compare", "runs/study", cwd=scratch)
-        rows.append([count, f"{seconds / count:.3f}", f"{compared:.1f}"])
-    table(["Cells", "Seconds a cell", "Seconds for `mvp compare`"], rows)
+            paper = command(*MVP, "compare", "runs/study", "--paper", "--out=t.tex", cwd=scratch)
+        rows.append([count, f"{seconds / count:.3f}", f"{compared:.1f}", f"{paper:.1f}"])
+    table(["Cells", "Seconds a cell", "Seconds for `mvp compare`", "With `--paper`"], rows)
 
 
 def jobs(_: Path) -> None:

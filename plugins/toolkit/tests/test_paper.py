@@ -145,4 +145,4 @@ def test_every_table_fits_the_page(result, folder, layout):
     finished = subprocess.run(command, capture_output=True, text=True, errors="replace")
     assert finished.returncode == 0, finished.stdout
     assert not re.findall("Overfull.*|Float too large.*", finished.stdout)
-    assert len(re.findall(r"\$\\pm\$\d", texts[0])) == 9 * 6 * len(methods)
+    assert texts[0].count(r"\sd{") == 9 * 6 * len(methods)

@@ -73,6 +73,7 @@ def latex(
             if label and not number:
                 yield rf"\label{{{label}{f'-{count}' * (count > 1)}}}"
             yield r"\smallskip\fontsize{8}{9.5}\selectfont\setlength{\tabcolsep}{3.5pt}"
+            yield r"\def\sd#1{{\fontsize{6}{6}\selectfont$\pm$#1}}"
             yield r"\providecommand{\resizebox}[3]{#3}"
             yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
             yield from page
@@ -159,9 +160,7 @@ class _Layout:
             return "--" if cell == "-" else self._box([cell], "t", "c")
         style = ("{}", r"\textbf{{{}}}", r"\underline{{{}}}")[cell.place]
         mean = style.format(cell.mean.replace("-", "$-$"))
-        deviation = rf"{{\fontsize{{6}}{{6}}\selectfont$\pm${cell.deviation}}}" * bool(
-            cell.deviation
-        )
+        deviation = rf"\sd{{{cell.deviation}}}" * bool(cell.deviation)
         # A mark takes no width, so that the figures of a column stay in line.
         marks = rf"\rlap{{$^{{{_escaped(cell.marks).replace('$', '')}}}$}}" * bool(cell.marks)
         if self.stacked and deviation:
@@ -182,7 +181,11 @@ def _wrapped(name: str, width: int) -> list[str]:
     if len(name) <= width + 2:
         return [one_line(name)]
     parts = re.split(r"(?<=,) ", one_line(name))
-    return [line for x in parts for line in textwrap.wrap(x, width, break_long_words=False)] or [""]
+    return [
+        line
+        for x in parts
+        for line in textwrap.wrap(x, width, break_long_words=False, break_on_hyphens=False)
+    ] or [""]
 
 
 def _widths(table: Table, stacked: bool) -> list[float]:

@@ -104,7 +104,7 @@ class Paper:
         if self.lower.intersection(self.report.metrics):
             yield "↓ Lower is better."
         if any(self.outcomes.values()):
-            verdict = f"or {BETTER} better than {against}" if against else "than the best"
+            verdict = f"than {against}, and {BETTER} better" if against else "than the best"
             yield (
                 f"{WORSE} Significantly worse {verdict} (paired t-test with Holm's correction in "
                 f"each row, p < {statistics.LEVEL})."

@@ -1,16 +1,19 @@
 """Each method's score against the time that it took."""
 
+from itertools import pairwise
+
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from matplotlib.transforms import Bbox
 
 from mvplatform_toolkit.compare.comparison import Comparison, Condition, spread
 from mvplatform_toolkit.figures.panels import Drawn, colour, panelled
 
-_DIRECTIONS = [(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)]
+_DIRECTIONS = [(1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1), (0, 1), (0, -1)]
 _DISTANCES = (4, 11, 20, 30)
 """Points from a dot to its name."""
 
@@ -67,7 +70,7 @@ _NAME: dict = {
 
 
 def _place_names(figure: Figure) -> None:
-    """Each name takes the nearest place where it covers no dot and no other name."""
+    """Each name takes the nearest place where it covers no dot, no line and no other name."""
     figure.draw_without_rendering()
     pixels = figure.dpi / 72
     for axes in figure.axes:
@@ -75,15 +78,21 @@ def _place_names(figure: Figure) -> None:
         dots = axes.transData.transform([note.xy for note in notes]) if notes else []
         radius = 0.6 * rcParams["lines.markersize"] * pixels
         taken = [Bbox([dot - radius, dot + radius]) for dot in dots]
+        corners = axes.transData.transform(axes.lines[0].get_path().vertices)
+        lines = [Bbox(np.sort(ends, axis=0)).padded(1) for ends in pairwise(corners)]
         for note, dot in zip(notes, dots, strict=True):
             note.arrow_patch.set_visible(False)
-            size = super(type(note), note).get_window_extent().size + pixels
+            size = Text.get_window_extent(note).size + pixels
             options = [(np.array(way), far) for far in _DISTANCES for way in _DIRECTIONS]
             boxes = [
                 Bbox.from_bounds(*dot + way * far * pixels + (way - 1) * size / 2, *size)
                 for way, far in options
             ]
-            clashes = [box.count_overlaps(taken) + 2 * _leaves(box, axes.bbox) for box in boxes]
+            clashes = [
+                4 * (box.count_overlaps(taken) + _leaves(box, axes.bbox))
+                + box.count_overlaps(lines)
+                for box in boxes
+            ]
             (way, far), box = options[best := int(np.argmin(clashes))], boxes[best]
             note.set(
                 position=way * far,
