@@ -56,7 +56,10 @@ nav:
       - Results: results.md
       - MLflow: mlflow.md
       - Studies: studies.md
-      - Comparing, plotting and tuning: compare.md
+      - Comparing results: compare.md
+      - Figures: figures.md
+      - Tuning: tune.md
+      - Comparing methods for a paper: tutorials/paper.md
       - Protocols and metrics: protocols.md
       - Named data sets: datasets.md
   - Extend it:
