@@ -114,13 +114,14 @@ def graphs(rows: Any, seed: int, clusters: int) -> np.ndarray:
     total = sparse.csr_array((len(data), len(data)))
     for view, x in zip(data.views, _unit_rows(data), strict=True):
         x = sparse.csr_array(x) if np.mean(x != 0) < 0.05 else x
-        links = kneighbors_graph(x, 10, mode="distance", metric="cosine").tocoo()
-        ends = (view.rows[links.row], view.rows[links.col])
-        total += sparse.coo_array(((1 - links.data).clip(0), ends), total.shape)
+        filled = np.flatnonzero(abs(x).sum(1))
+        links = kneighbors_graph(x[filled], 10, metric="cosine").tocoo()
+        ends = (view.rows[filled][links.row], view.rows[filled][links.col])
+        total += sparse.coo_array((links.data, ends), total.shape)
     total += total.T
     roots = sparse.diags_array((total.sum(1) + 1e-9) ** -0.5)
     start = np.random.default_rng(seed).random(len(data))
-    points = normalize(eigsh(roots @ total @ roots, clusters, which="LA", v0=start)[1])
+    points = normalize(eigsh(roots @ total @ roots, clusters, which="LA", v0=start, tol=1e-6)[1])
     return KMeans(clusters, n_init=10, random_state=seed).fit_predict(points)
 
 

@@ -141,3 +141,19 @@ def test_twelve_rows_and_a_class_of_one_row_give_scores(rng):
     y = np.array([0] * 6 + [1] * 5 + [2])
     scores = MultiViewClassifier().fit([x := rng.normal(size=(12, 3))], y).predict_proba([x])
     np.testing.assert_allclose(scores.sum(1), 1, atol=1e-5)
+
+
+@pytest.mark.parametrize("task", ["multilabel", "classification", "regression"])
+def test_families_that_see_only_a_sample_of_many_rows_keep_the_quality(task, monkeypatch):
+    monkeypatch.setattr("mvplatform_kernel.labels.JUDGED_ROWS", 120)
+    data = toy_data(task, 400, outputs=2)
+    words = replace(
+        data.views[2], values=sparse.csr_array(np.pad(data.views[2].values, [(0, 0), (0, 60)]))
+    )
+    data = replace(data, views=(*data.views[:2], words), groups=np.arange(400) // 2)
+    model, test = (
+        fitted(data.take(np.arange(300)), exact_rows=50, landmarks=40),
+        np.arange(300, 400),
+    )
+    truth = data.labels.values[test].astype(float)
+    assert np.square(model.predict(data.take(test)) - truth).mean() < 0.3 * truth.var(0).mean()

@@ -8,16 +8,18 @@ from mvplatform import Part
 from mvplatform_kernel.ridge import BLOCK_ROWS
 from mvplatform_kernel.targets import Targets
 
-SHARPNESS = 12.0
+SHARPNESS = 11.0
+OWN_LABELS = 0.3
 RARITY = -0.35
 MAX_VOTERS = 6000
 
 
 class LabelVote(Part):
-    """Each label's frequency among the training rows, weighted by exp(12 cos(S, S')).
+    """Each label's frequency among the training rows, weighted by exp(11 cos(S, S' + 0.3 T')).
 
-    A regression's scores near 0 are mostly noise. A vote still tells a rare label from an
-    impossible one. In the cosine, the scores of rare labels count for more.
+    S' and T' are a voter's held-out scores and targets. A regression's scores near 0 are mostly
+    noise, but a vote still tells a rare label from an impossible one. In the cosine, rare labels
+    count for more.
     """
 
     scale: Tensor
@@ -29,7 +31,8 @@ class LabelVote(Part):
         """Give each row the vote of the other groups."""
         labels = torch.cat([targets.labels(frequencies), targets.known], 1)
         self.keep(scale=frequencies.clamp(min=1e-3) ** RARITY)
-        self.keep(voters=functional.normalize(scores[:MAX_VOTERS] * self.scale))
+        voters = (scores + OWN_LABELS * targets.values)[:MAX_VOTERS]
+        self.keep(voters=functional.normalize(voters * self.scale))
         self.keep(labels=(labels * targets.weights[:, None])[:MAX_VOTERS].clone())
         units = torch.tensor(targets.units, device=scores.device)
         blocks = zip(scores.split(BLOCK_ROWS), units.split(BLOCK_ROWS), strict=True)

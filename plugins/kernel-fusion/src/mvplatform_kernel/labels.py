@@ -109,17 +109,8 @@ class KernelLabels(Fusion):
         if self.each:
             return self._fit_each(train, train.labels, context)
         problem = self._problem(train, context)
-        data, (_, targets) = problem.data, problem.sample
-        of_views = {
-            number: self._regress(
-                ridge, key(view), view.values, problem.targets.take(view.rows), context
-            )
-            for number, (ridge, view) in enumerate(zip(self.ridges, data.views, strict=True))
-            if len(view.rows)
-        }
-        held_out = {
-            VIEWS: self.blend.fit(*spread(data, of_views), problem.targets)[: problem.judged]
-        }
+        _, targets = problem.sample
+        held_out = {VIEWS: self._fit_views(problem)[: problem.judged]}
         for name in dict.fromkeys(self.settings.families):
             if (scores := self.families[name].fit(problem)) is not None:
                 held_out[name] = scores
@@ -223,6 +214,14 @@ class KernelLabels(Fusion):
         return Targets(
             (labels - self.frequencies) * known / share, known, share, weights, data.groups
         )
+
+    def _fit_views(self, problem: Problem) -> Tensor:
+        held_out, context = {}, problem.context
+        for number, (ridge, view) in enumerate(zip(self.ridges, problem.data.views, strict=True)):
+            if len(view.rows):
+                targets = problem.targets.take(view.rows)
+                held_out[number] = self._regress(ridge, key(view), view.values, targets, context)
+        return self.blend.fit(*spread(problem.data, held_out), problem.targets)
 
     def _regress(
         self, ridge: Ridge, name: str, values: Any, targets: Targets, context: Context
