@@ -536,3 +536,30 @@ def test_blanks_and_counters_in_arrays_are_no_classes_and_no_views(npz, read):
     names = np.array(["a", "b", np.nan, "NA"] * 6)
     data = read(npz(x=RNA.to_numpy(), idx=np.arange(24), labels=names))
     assert (len(data.views), data.labels.names) == (1, ("a", "b"))
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "names"),
+    [
+        ("stage", ["Stage 1", "Stage 2"], ("Stage 1", "Stage 2")),
+        ("cell type", ["B cell", "T cell"], ("B cell", "T cell")),
+        ("tags", ["a;b", "a;c"], ("a", "b", "c")),
+    ],
+)
+def test_a_lone_column_of_labels_is_not_split(name, cells, names, tables, read):
+    folder = tables(rna=RNA.to_csv(index=False), labels="\n".join([name, *cells * 12]))
+    assert read(folder, id="none").labels.names == names
+
+
+def test_the_first_sample_of_bare_numbers_may_lack_the_view(tables, read):
+    gap = RNA.iloc[1:].reindex(IDS)
+    for text, settings in [
+        (savetxt(gap), {}),
+        (gap.to_csv(header=False, index=False), {"header": "none"}),
+    ]:
+        data = read(tables(a=text, b=savetxt(BLOOD)), id="none", **settings)
+        assert data.present[:, 0].tolist() == [False] + [True] * 23
+
+
+def test_a_first_sample_that_starts_with_0_is_not_taken_for_the_header(tables):
+    assert len(follow(tables(a="0,dull\n1,fine\n0,slow\n"), "views.header=none")) == 3

@@ -124,11 +124,21 @@ def _separator(lines: list[str], options: TableOptions) -> str:
     lines = re.sub(r'"[^"]*("|$)', "0", text).replace("'", "").replace("\r", "").split("\n")
     lines = [line for line in lines if line.strip()]
     if sep := _sniffed(lines, _SEPARATORS):
-        return sep
+        return sep if sep in lines[0] or not _is_one_column(lines, sep) else ","
     # Spaces also lie within names, so they count only beside numbers or quotes, or if all agree.
     words = [line.split() for line in lines] or [[""]]
     likely = len(set(map(len, words))) == 1 or any(as_number(x) is not None for x in words[-1])
-    return (likely and _sniffed(list(map(" ".join, words)), " ")) or ","
+    has_names = len(words[0]) == 1 or all(as_number(x) is None for x in words[-1])
+    if not likely or (has_names and _is_one_column(lines, " ")):
+        return ","
+    return _sniffed(list(map(" ".join, words)), " ") or ","
+
+
+def _is_one_column(lines: list[str], sep: str) -> bool:
+    """Whether the second line starts with a word that recurs, and so is no header and no id."""
+    firsts = [line.strip().partition(sep)[0] for line in lines[1:]] or [""]
+    is_word = firsts[0] and as_number(firsts[0]) is None and not lines[0].startswith("#")
+    return bool(is_word) and firsts[0] in firsts[1:]
 
 
 def _sniffed(lines: list[str], separators: str) -> str | None:

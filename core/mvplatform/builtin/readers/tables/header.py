@@ -48,7 +48,7 @@ def find_header(rows: Sequence[Row], options: TableOptions, known: Container[str
         raise UserError("The table is empty.")
     top = next((at for at in filled if rows[at][0].partition(" ")[0] != "#"), filled[0])
     if options.header == NONE:
-        return Header(_numbered(rows[top]), top, False)
+        return Header(_numbered(rows[top]), 0 if top == filled[0] else top, False)
     ids = {name.casefold() for name in options.ids or ["id"]}
     if options.header is None:
         # Of the comments at the top, only the last may name the columns.
@@ -153,6 +153,8 @@ def _is_data(row: Row, body: Sequence[Row], options: TableOptions) -> bool:
     cells = [x for x in _over_numbers(row, body or [row]) if x.lower() not in BLANKS]
     numbers = [number for number in map(as_number, cells) if number is not None]
     is_nameless = not row[0] and not any("." in x[0] and as_number(x[0]) for x in body)
+    if len(row) > 1 and all(cell.lower() in BLANKS for cell in row):  # It lacks this view.
+        return True
     if 2 * len(numbers) <= len(cells) or is_nameless or is_id_like(row[0]):
         return False
     are_whole = all(number.is_integer() for number in numbers)
@@ -160,7 +162,8 @@ def _is_data(row: Row, body: Sequence[Row], options: TableOptions) -> bool:
     rises = len(numbers) > (2 if are_whole else 3) and all(a < b for a, b in pairwise(numbers))
     rises |= len(numbers) > 4 and all(a > b for a, b in pairwise(numbers))  # Wavenumbers fall.
     if cells == _numbered(cells):  # pandas numbers its columns.
-        if len(cells) > 3 or not all(x.isdigit() for below in body for x in below if x):
+        below = (x for line in body for x in (line[:1] if cells == [row[0]] else line) if x)
+        if len(cells) > 3 or not all(map(str.isdigit, below)):
             return False
     elif len(numbers) < len(cells):
         if rises or are_whole or options.samples == "columns":
