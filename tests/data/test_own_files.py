@@ -414,9 +414,12 @@ def test_counters_are_no_features_wherever_they_stand(write, tables, read):
     assert_array_equal(read(folder, like=data).views[0].values, RNA)
 
 
-def test_a_rising_first_column_is_kept_by_naming_it(tables, read):
+def test_a_rising_first_column_is_kept_by_naming_it(tables, read, caplog):
     folder = tables(a=BLOOD.set_axis(pd.Index(range(10, 250, 10), name="dose")).to_csv())
     assert read(folder, views={"a": ["dose", "iron"]}).views[0].columns == ("dose", "iron")
+    assert read(folder, label_columns="d*", label_kind="numbers").ids[0] == 0
+    assert read(folder).ids[0] == 10 and "If it is a feature, --set views.id=none" in caplog.text
+    assert read(folder, id="none").views[0].features == 3
 
 
 @pytest.mark.parametrize("names", [("specimen", "geo"), ("mrn", "mrn")])
@@ -563,3 +566,13 @@ def test_the_first_sample_of_bare_numbers_may_lack_the_view(tables, read):
 
 def test_a_first_sample_that_starts_with_0_is_not_taken_for_the_header(tables):
     assert len(follow(tables(a="0,dull\n1,fine\n0,slow\n"), "views.header=none")) == 3
+
+
+def test_rows_do_not_pair_by_position_against_their_ids(tables, refusal):
+    folder = tables(**PLAIN | {"labels": LABELS[::-1].to_csv()})
+    assert "in different orders" in refusal(folder, id="none")
+
+
+def test_the_only_feature_is_no_id(tables, read):
+    reviews = pd.DataFrame({"text": [f"good film {x}" for x in range(24)], "label": [0, 1] * 12})
+    assert read(tables(a=reviews.to_csv())).views[0].columns == ("text",)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -26,6 +27,8 @@ _MOST_CANDIDATES = 50
 def give_ids(tables: Sequence[Table], options: TableOptions, expected: Schema | None) -> None:
     """Set each table's ids, and remove its empty rows."""
     keys = {} if options.id == NONE else _keys(tables, options, expected)
+    if options.id == NONE and len(tables) > 1:
+        _refuse_other_orders(tables, model_columns(expected))
     for table, at in keys.items():  # A table of names alone does not show that it has no header.
         name, others = table.columns[at], (x.text(keys[x]) for x in keys if x is not table)
         is_doubtful = table.has_header and not options.header and name and not is_id_like(name)
@@ -93,7 +96,8 @@ def _keys(
             keys.setdefault(table, at)
     if not (lacking := [table for table in tables if table not in keys]):
         return keys
-    roles = ["label", "labels", *options.label_columns, options.groups or "label"]
+    roles = ["label", "labels", options.groups or "label"]
+    roles += [x.columns[at] for x in tables for y in options.label_columns for at in x.matching(y)]
     roles += expected.label_names if expected else ()
     if len(tables) == 1 and isinstance(options.views, dict):  # It names features.
         roles += [source for _, source in options.named_views() if source != tables[0].name]
@@ -156,7 +160,7 @@ def _columns_of_the_same_ids(
 
     def candidates(table: Table, any_numbers: bool) -> list[int]:
         names = {at: table.columns[at].casefold() for at in sorted(table.texts)[:_MOST_CANDIDATES]}
-        places = [at for at, name in names.items() if name not in barred]
+        places = [at for at, name in names.items() if name not in barred and at not in table.taken]
         places = [x for x in places if any_numbers or names[x] in shared or table.values(x) is None]
         places.sort(key=lambda at: not names[at] and table.values(at) is not None)
         return [keys[table]] if table in keys else [x for x in places if could_be_ids(table, x)]
@@ -171,6 +175,18 @@ def _columns_of_the_same_ids(
         if len(found) == len(tables):
             return found
     return {}
+
+
+def _refuse_other_orders(tables: Sequence[Table], barred: set[str]) -> None:
+    """Rows must not pair by position where their ids say that the orders differ."""
+    shared = set(filter(is_id_like, set.intersection(*(set(x.folded) for x in tables))))
+    found = _columns_of_the_same_ids(tables, {}, barred, shared)
+    for (one, a), (other, b) in pairwise(found.items()):
+        if one.text(a) != other.text(b) and sorted(one.text(a)) == sorted(other.text(b)):
+            raise UserError(
+                f"{one.file} and {other.file} list the same ids ({some(one.text(a), 2)}) in "
+                "different orders. Leave views.id=none out, so that they are joined by id."
+            )
 
 
 def _repeats_ids(table: Table, keys: dict[Table, int]) -> bool:
@@ -198,7 +214,8 @@ def _lone_key(table: Table, barred: set[str], expected: Schema | None) -> dict[T
     free = [at for at in table.free() if table.columns[at].casefold() not in barred]
     likely = [at for at in free if is_id_like(table.columns[at])]
     if not expected:
-        likely += [at for at in _leading_ids(table) if at in free and len(free) > 1]
+        named = {at for at in free if table.columns[at]}
+        likely += [at for at in _leading_ids(table) if at in free and named - {at}]
     elif table.has_header and model_columns(expected) & table.folded.keys():
         # Else the first column that the model does not know.
         likely += [at for at in _leading_ids(table) if at in free] + free[:1]
@@ -208,6 +225,10 @@ def _lone_key(table: Table, barred: set[str], expected: Schema | None) -> dict[T
     # Ids with a few duplicates are refused later, and so never become a feature.
     nearly = [x for x in likely if is_id_like(table.columns[x]) and could_be_ids(table, x, 0.9)]
     found = exact if expected else exact + nearly
+    for at in () if expected else found[:1]:
+        name = table.columns[at]
+        if name and not is_id_like(name) and rises(table, at) and not counts_rows(table, at, None):
+            log.warning(f"{name!r} is read as the id. If it is a feature, --set views.id=none.")
     return {table: found[0]} if found else {}
 
 

@@ -64,7 +64,8 @@ def _transposed(table: Table, options: TableOptions) -> Table:
     named = [at for at in map(table.position, options.ids) if at is not None]
     key = named[0] if named else 0 if table.has_header else None
     table.take([] if key is None else [key])
-    if notes := [at for at in table.free() if _ANNOTATION.fullmatch(table.columns[at])]:
+    notes = [at for at in table.free() if _ANNOTATION.fullmatch(table.columns[at])]
+    if notes and not all(table.columns[at].lower().endswith("id") for at in table.free()):
         table.take(notes)
         log.warning(
             f"Left out: {some(table.columns[x] for x in notes)} of {table.file} (no sample)."
