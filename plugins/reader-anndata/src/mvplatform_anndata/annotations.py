@@ -13,16 +13,17 @@ from mvplatform.data import (
     as_kind,
     class_labels,
     find,
+    group_numbers,
     log,
     matrix_labels,
     number_labels,
     repeated,
     some,
     tidy,
+    vector_labels,
 )
 
 _BLANKS = ("", "na", "n/a", "nan", "null", "<na>")
-_MAX_NUMBERED_CLASSES = 20
 
 
 class Annotations:
@@ -58,11 +59,7 @@ class Annotations:
 
     def groups(self, name: str) -> np.ndarray:
         codes = self.column(name).factorize(sort=True)[0]
-        if (codes < 0).any():
-            log.warning(
-                f"The samples with no {name!r} form one group: {some(self.ids[codes < 0])}."
-            )
-        return np.asarray(codes)
+        return group_numbers(np.where(codes < 0, np.nan, codes).tolist(), self.ids.to_numpy(), name)
 
     def labels(self, names: Sequence[str], kind: str | None, blank: Sequence[str]) -> Labels:
         columns = [self.column(name, blank) for name in names]
@@ -83,12 +80,7 @@ class Annotations:
             return number_labels(values, names)
         if len(names) > 1 or kind == "multilabel":
             return as_kind(matrix_labels(values, names), kind)
-        if kind is None and len(distinct) > _MAX_NUMBERED_CLASSES:
-            raise UserError(
-                f"The column {names[0]!r} holds {len(distinct):,} different whole numbers. Say "
-                "what they are: --set views.label_kind=numbers, or --set views.label_kind=classes."
-            )
-        return class_labels(values[:, 0])
+        return vector_labels(values[:, 0], names[0], kind)
 
 
 def _plain(column: pd.Series, blank: Sequence[str]) -> pd.Series:
