@@ -91,6 +91,11 @@ class TableOptions(MatrixOptions):
     )
 
     @property
+    def above_header(self) -> int:
+        """The number of lines that `header` says come before it."""
+        return self.header - 1 if isinstance(self.header, int) else 0
+
+    @property
     def ids(self) -> list[str]:
         """The names that the id column may have."""
         if isinstance(self.id, list):

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
+from mvplatform.builtin.readers.options import TableOptions
 from mvplatform.data import tidy
 
 BLANKS = frozenset(
@@ -33,6 +35,11 @@ class Spelling:
     """Whether the user gave the decimal mark, so that the other mark separates thousands."""
     sep: str | None = None
     """What separates the cells of a text file."""
+
+    @classmethod
+    def of(cls, options: TableOptions, mark: str | None = None, sep: str | None = None) -> Self:
+        """By the settings, else with the decimal mark that the file shows."""
+        return cls(options.decimal or mark or ".", options.blank, bool(options.decimal), sep)
 
     def number(self, text: str) -> float | None:
         """NaN for a blank, and None for what is not a number."""

@@ -6,7 +6,6 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -38,16 +37,15 @@ _END = "\0end"
 def read_csv(path: Path, options: TableOptions, known: set[str]) -> Table:
     with parsing(path, "a table"):
         size = unpacked_size(path)
-        count = FIRST_ROWS + (options.header if isinstance(options.header, int) else 0)
         with text_lines(path, options) as lines:
-            first = _first(lines, count)
+            first = _first(lines, options.above_header)
         sep = _separator(first, options)
         reader = csv.reader(_stripped(first, sep), delimiter=sep, skipinitialspace=True)
         ends, head = zip(*((reader.line_num, tidied(row)) for row in reader), strict=True)
         header = find_header(head, options, known)
         head = head[header.start :]
         mark = options.decimal or decimal_mark(chain.from_iterable(head))
-        spelling = Spelling(mark or ".", options.blank, bool(options.decimal), sep)
+        spelling = Spelling.of(options, mark, sep)
 
         def rows() -> Iterator[list[str]]:
             return even_rows(header, _rows(path, sep, header.start, options))
@@ -63,8 +61,7 @@ def read_csv(path: Path, options: TableOptions, known: set[str]) -> Table:
                 found = arrow.read_by_columns(path, skip, width, words, spelling, options.encoding)
             numbers, texts = found or arrow.read_by_rows(rows, width, words, spelling)
     mark = mark or decimal_mark(chain.from_iterable(texts.values()))
-    spelling = replace(spelling, decimal=mark or ".")
-    table = Table(header.names, texts, numbers, spelling, header.given)
+    table = Table(header.names, texts, numbers, Spelling.of(options, mark, sep), header.given)
     if sep != "," and not mark:
         _refuse_thousands(table, options)
     return table
@@ -97,14 +94,14 @@ def text_lines(path: Path, options: TableOptions) -> Iterator[Iterator[str]]:
             raise wrong from error
 
 
-def _first(lines: Iterator[str], count: int) -> list[str]:
-    """So many lines, or fewer of a very wide table."""
+def _first(lines: Iterator[str], above: int) -> list[str]:
+    """The lines that show the layout, of which a very wide table gives fewer."""
     first, size = [], 0
-    for line in islice(lines, count):
+    for line in islice(lines, above + FIRST_ROWS):
         check_columns(max(map(line.count, _SEPARATORS)))
         first.append(line)
         size += len(line)
-        if size > _LARGE_BYTES and len(first) > count - FIRST_ROWS + 4:
+        if size > _LARGE_BYTES and len(first) > above + 4:
             break
     if not any(map(str.strip, first)):
         raise UserError("The table is empty.")
@@ -119,7 +116,7 @@ def _stripped(lines: Iterable[str], sep: str) -> Iterable[str]:
 def _separator(lines: list[str], options: TableOptions) -> str:
     if options.sep:
         return {"tab": "\t", "space": " "}.get(options.sep, options.sep)
-    text = "".join(lines[options.header - 1 :] if isinstance(options.header, int) else lines)
+    text = "".join(lines[options.above_header :])
     # Quotes and what they hold would mislead the sniffer.
     lines = re.sub(r'"[^"]*("|$)', "0", text).replace("'", "").replace("\r", "").split("\n")
     lines = [line for line in lines if line.strip()]

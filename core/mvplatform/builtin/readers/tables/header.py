@@ -53,7 +53,7 @@ def find_header(rows: Sequence[Row], options: TableOptions, known: Container[str
     if options.header is None:
         # Of the comments at the top, only the last may name the columns.
         at = _below_titles(rows, filled[max(0, filled.index(top) - 1) :], ids)
-    elif (at := next((at for at in filled if at >= int(options.header) - 1), -1)) < 0:
+    elif (at := next((at for at in filled if at >= options.above_header), -1)) < 0:
         raise UserError(f"It has no line {options.header}. Correct views.header.")
     row, body = rows[at], [rows[below] for below in filled if below > at]
     labels = {name for name in ["label", *options.label_columns] if as_number(name) is None}

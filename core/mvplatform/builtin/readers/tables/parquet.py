@@ -53,8 +53,7 @@ def read_parquet(path: Path, options: TableOptions) -> Table:
         if not names:
             raise UserError("The table is empty.")
         numbers = _numbers(file, (count, len(names)), plain, vectors)
-    spelling = Spelling(options.decimal or ".", options.blank, bool(options.decimal))
-    return Table(tidied(names), texts, numbers, spelling, declared=declared)
+    return Table(tidied(names), texts, numbers, Spelling.of(options), declared=declared)
 
 
 def _numbers(

@@ -52,7 +52,7 @@ class Workbook:
             tidied([spelt(x).replace(".", mark) if type(x) is float else spelt(x) for x in row])
             for row in typed
         ]
-        first = len(above) + FIRST_ROWS + (options.header if isinstance(options.header, int) else 0)
+        first = len(above) + options.above_header + FIRST_ROWS
         header = find_header(rows[:first], options, known)
         texts = to_columns(header, rows[header.start :])
         # A cell that is merged downwards, as a patient's is over the visits, holds for each row.
@@ -60,8 +60,7 @@ class Workbook:
             high, low = (row - top + len(above) - header.start for row in (high, low))
             if 0 <= high < len(column := texts.get(at - left, [])):
                 column[high : low + 1] = [column[high]] * len(column[high : low + 1])
-        spelling = Spelling(mark, options.blank, bool(options.decimal))
-        return Table(header.names, texts, None, spelling, header.given)
+        return Table(header.names, texts, None, Spelling.of(options, mark), header.given)
 
 
 def _check_sizes(sheets: Iterable[Size]) -> None:
