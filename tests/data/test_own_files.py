@@ -576,3 +576,10 @@ def test_rows_do_not_pair_by_position_against_their_ids(tables, refusal):
 def test_the_only_feature_is_no_id(tables, read):
     reviews = pd.DataFrame({"text": [f"good film {x}" for x in range(24)], "label": [0, 1] * 12})
     assert read(tables(a=reviews.to_csv())).views[0].columns == ("text",)
+
+
+def test_frames_that_were_stacked_keep_their_rows(tables, read):
+    halves = [RNA[:12].reset_index(drop=True), RNA[12:].reset_index(drop=True)]
+    assert_array_equal(read(tables(a=pd.concat(halves).to_csv())).views[0].values, RNA)
+    named = tables(a=pd.concat([RNA, RNA]).rename_axis(None).to_csv())
+    assert len(follow(named, 'views.drop=[""]')) == 48

@@ -133,10 +133,13 @@ def leave_out_bookkeeping(table: Table, options: TableOptions, model: Schema | N
             table.take([at])
         elif not name and not any(table.columns[1:at]) and could_be_ids(table, at):
             table.take([at], ROW_NAMES)
+        elif not name and not at and len(table.columns) > 2 and "".join(table.text(0)).isdigit():
+            table.take([at], "row numbers that repeat")  # As `pd.concat` leaves them.
         elif not name:
             raise UserError(
                 f"{table.file}: A column holds {some(filter(None, table.text(at)), 3)} but has no "
-                "name. If the header is on another line, give it with --set views.header=LINE."
+                "name. If the header is on another line, give it with --set views.header=LINE. "
+                "Else name the column, or leave it out with --set 'views.drop=[\"\"]'."
             )
         elif name.casefold() in features or fits:
             continue
