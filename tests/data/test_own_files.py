@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from mvplatform import UserError
+from mvplatform import Schema, UserError
 from mvplatform.recipe.sources import open_source
 
 RNG = np.random.default_rng(0)
@@ -583,3 +583,15 @@ def test_frames_that_were_stacked_keep_their_rows(tables, read):
     assert_array_equal(read(tables(a=pd.concat(halves).to_csv())).views[0].values, RNA)
     named = tables(a=pd.concat([RNA, RNA]).rename_axis(None).to_csv())
     assert len(follow(named, 'views.drop=[""]')) == 48
+
+
+def test_a_test_part_is_not_scored_against_the_training_labels(tables):
+    parts = {"x_tr": RNA[:12], "x_te": RNA[12:], "labels_tr": [0, 1] * 6, "labels_te": [1, 0] * 6}
+    folder = tables(**{name: savetxt(x) for name, x in parts.items()})
+    settings = ["views.id=none", "views.views={x: x_tr}", "views.labels=labels_tr"]
+    source = open_source(folder, settings)
+    schema = Schema.of(source.load()).model_copy(update={"with_labels": True})
+    model = {"use": "file", "settings": source.remembered(), "suffix": ""}
+    assert open_source(folder, ["views.views={x: x_te}"], model).load_like(schema).labels is None
+    new = open_source(folder, ["views.views={x: x_te}", "views.labels=labels_te"], model)
+    assert new.load_like(schema).labels.classes.tolist() == parts["labels_te"]

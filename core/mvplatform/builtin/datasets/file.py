@@ -144,7 +144,9 @@ def _for(
     """The given settings over a saved model's. Each given one takes effect or is refused."""
     reader, others = readers[name], _fields(readers)
     own = reader.Settings.model_fields.keys()
-    barred = () if inherited.get("reader") == name else reader.own_settings
+    barred: tuple[str, ...] = () if inherited.get("reader") == name else reader.own_settings
+    if "views" in given and inherited.get("id") == "none":
+        barred = (*barred, "labels")  # By position, the old labels would fit other rows unnoticed.
     for key in given.keys() & others.keys() - own:
         # A stored recipe may list the settings of every format, at their defaults.
         if given.pop(key) not in others[key]:
