@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 
 from mvplatform.builtin.readers import Lear, Matlab, Npz, Tables
 from mvplatform.builtin.readers.tables import csv, packed
+from mvplatform.data.schema import recode
 from mvplatform.testing import check_component
 
 SONGS = pd.DataFrame(
@@ -198,3 +199,10 @@ def test_arff_takes_its_labels_from_mekas_option(relation, labels, tables, read)
     text = f"@relation '{relation}'\n{head}@data\n1,1,2.5,0,1\n0,1,3,1,0\n"
     data = read(tables(**{"songs.arff": text, "songs.xml": "<about/>"}))
     assert data.labels.names == labels and 2.5 in data.views[0].values
+
+
+def test_a_time_is_the_same_in_a_workbook_and_in_text(tables, tmp_path, read):
+    data = read(tables(a="id,at\n1,06:00\n2,18:30\n"))
+    pd.DataFrame({"id": [3, 4], "at": ["18:30:00", "6:00"]}).to_excel(path := tmp_path / "a.xlsx")
+    new = recode(read(path, like=data).views[0], data.views[0].categories)
+    assert new.values.tolist() == [[1], [0]]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -16,6 +17,8 @@ from mvplatform.data.dataset import Dataset, View, ViewKind
 from mvplatform.data.images import from_base64
 from mvplatform.data.messages import log, some
 from mvplatform.errors import UserError, choices
+
+_TIME = re.compile(r"(\d\d?):(\d\d)(?::(\d\d))?")
 
 
 class _Record(pydantic.BaseModel):
@@ -269,10 +272,11 @@ def _spelt(view: View, column: int, cells: np.ndarray) -> list[str]:
     return [str(cell).removesuffix(".0") for cell in cells]
 
 
-def _by_number(texts: Sequence[str]) -> dict[float, int]:
-    """The positions of the texts that spell a number."""
-    positions = {}
+def _by_number(texts: Sequence[str]) -> dict[object, int]:
+    """The positions of the texts that spell a number, or a time such as 6:00 or 06:00:00."""
+    positions: dict[object, int] = {}
     for position, text in enumerate(texts):
         with suppress(ValueError):
-            positions[float(text)] = position
+            time = _TIME.fullmatch(text)
+            positions[tuple(map(int, time.groups("0"))) if time else float(text)] = position
     return positions
