@@ -54,3 +54,9 @@ def test_ticks_and_positives_alone(tables, tmp_path):
     assert scores("auto_multilabel", folder, tmp_path)["one_minus_hl"] < 0.6
     with pytest.raises(mvplatform.UserError, match="Every known label is positive"):
         scores("auto_multilabel", folder, tmp_path / "again", **{"views.zero": "unknown"})
+
+
+def test_one_class_alone_is_refused(tables):
+    folder = tables(a="x,label\n" + "".join(f"{x}.5,{'ill' * (x % 2)}\n" for x in range(20)))
+    with pytest.raises(mvplatform.UserError, match="only one class, 'ill'"):
+        mvplatform.run("auto_classification", data=folder)

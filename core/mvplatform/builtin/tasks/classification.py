@@ -4,7 +4,7 @@ import numpy as np
 from torch import Tensor
 from torch.nn import functional
 
-from mvplatform import Labels, Outcome, Task
+from mvplatform import Labels, Outcome, Task, UserError
 from mvplatform.builtin.tasks.reports import label_names, per_label
 
 
@@ -16,6 +16,15 @@ class Classification(Task):
     metrics = ("acc", "macro_f1", "balanced_acc", "auroc", "log_loss")
     default_loss = "cross_entropy"
     default_model = "kernel_ridge"
+
+    def targets(self, labels: Labels | None) -> Labels | None:
+        labels = super().targets(labels)
+        if labels and len(labels.names) == 1:
+            raise UserError(
+                f"There is only one class, {labels.names[0]!r}, so a model could get nothing "
+                "wrong. Give the other rows a class too: a blank means unknown."
+            )
+        return labels
 
     def link(self, logits: Tensor) -> Tensor:
         return logits.softmax(1)
