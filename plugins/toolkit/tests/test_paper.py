@@ -30,8 +30,8 @@ def study(result):
             result(f"runs/{data}{model}", model, ap.tolist(), **about)
 
 
-def rows(**options):
-    text = table(paper=True, format="markdown", deviation=False, **options)
+def rows(*folders, **options):
+    text = table(*folders, paper=True, format="markdown", deviation=False, **options)
     lines = [line[2:-2].split(" | ") for line in text.splitlines() if line.startswith("| ")]
     return [[cell.replace("</ins>", "").replace("<ins>", "_") for cell in row] for row in lines]
 
@@ -48,6 +48,11 @@ def test_best_second_significance_and_ranks(study):
     ]
     p = stats.friedmanchisquare(*([x[model] for x in MEANS.values()] for model in "abc")).pvalue
     assert f"p = {p:.3f} for AP, error." in table(paper=True)
+
+
+def test_one_data_set_ranks_the_methods_over_its_metrics(study):
+    ranks = rows("runs/onea", "runs/oneb", "runs/onec")[-1]
+    assert ranks == ["Average rank", "all", "3.00", "**1.00**", "_2.00"]
 
 
 def test_a_named_reference_an_order_and_new_names(study):

@@ -58,8 +58,8 @@ def words(name: str) -> str:
 
 
 def method_axes(groups: Iterable[Sequence[Run]]) -> set[str]:
-    """The axes of a grid that vary among runs on the same data and masks."""
-    axes = set()
+    """The axis `method`, and those that vary among runs on the same data and masks."""
+    axes = {"method"}
     for runs in groups:
         axes |= set(_varying([run.cell for run in runs]))
     return axes

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -84,12 +85,19 @@ class Paper:
         return [cells[x] if x in cells and cells[x].mean else "-" for x in self.names]
 
     def _ranks(self) -> Iterator[Row]:
-        for metric in self.report.metrics:
-            names, gains = self.comparison.means(metric)
+        """Over the conditions, for each metric. With one condition, over the metrics."""
+        title, (first, *others) = self.comparison.title, self.comparison.conditions
+        found = {title(metric): self.comparison.means(metric) for metric in self.report.metrics}
+        if not others and (metrics := [x for x in self.report.metrics if x not in COSTS]):
+            gains = np.column_stack([first.gains(metric).mean(1) for metric in metrics])
+            whole = np.isfinite(gains).all(1)
+            names = [self.report.methods[run] for run in compress(first.runs, whole)]
+            found = {"all": (names, gains[whole])}
+        for name, (names, gains) in found.items():
             if min(gains.shape) > 1:
                 scores = [Score(f"{rank:.2f}") for rank in statistics.ranks(gains).mean(1)]
                 cells = dict(zip(names, self._placed(scores), strict=True))
-                yield [self.comparison.title(metric), *self._in_order(cells)]
+                yield [name, *self._in_order(cells)]
 
     def _tally(self, name: str) -> str:
         counts = self.outcomes[name]
