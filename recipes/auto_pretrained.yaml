@@ -1,4 +1,4 @@
-# `auto` with pretrained encoders for free text and folders of images: mvp run auto_pretrained --data DATA
+# The recipe auto, with pretrained encoders for free text and folders of images.
 extends: auto.yaml
 transforms:
   - dates

@@ -5,13 +5,21 @@ import pytest
 
 import mvplatform
 from mvplatform import UserError
+from mvplatform.components.task import served_tasks
 from mvplatform.recipe.document import shipped_recipes
 from mvplatform.registry import installed
 from mvplatform.testing import toy_data
 
 SLOTS = {"graph_builders": "graph", "fusers": "fuser", "losses": "losses"}
 PARTS = [(kind, name) for kind in SLOTS for name in installed().owners(kind)]
-LACKING = {"filter_agreement": "dmhnf.filters"}
+LACKING = {
+    "filter_agreement": "dmhnf.filters",
+    "divide_contrastive": "divide.predictions",
+    "dvimc_coherence": "dvimc.experts",
+    "dvimc_elbo": "dvimc.decoded",
+    "vital_intra": "vital.gaussians",
+    "expert_agreement": "sip.experts",
+}
 
 
 @pytest.mark.parametrize(
@@ -29,12 +37,14 @@ def test_every_part_trains_in_network_or_is_refused_before_any_data(kind, name):
         with pytest.raises(UserError, match=f"needs the output '{LACKING[name]}'"):
             mvplatform.run({"model": {"use": "network", "losses": part}}, data="no such file.mat")
         return
-    for task in installed().find(kind, name).tasks:
+    tasks = served_tasks(installed().find(kind, name), installed())
+    assert tasks
+    for task, rules in tasks.items():
         model = {"use": "network", "width": 8, "losses": ["reconstruction"], SLOTS[kind]: part}
         recipe = {
             "task": task,
             "model": model | {"train": {"epochs": 8, "lr": 0.02, "patience": None}},
         }
-        trial = mvplatform.run(recipe, data=toy_data(task)).trials[0]
+        trial = mvplatform.run(recipe, data=toy_data(rules)).trials[0]
         losses = [value for _, key, value in trial.curves if key.startswith("loss.")]
         assert losses[-1] < losses[0] and np.isfinite(trial.scores).all()

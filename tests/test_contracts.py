@@ -107,7 +107,14 @@ def all_checks():
     yield from (check for check in checks if check.subject.task == "clustering")
 
 
-@pytest.mark.parametrize("check", list(all_checks()), ids=str)
+def marked(check):
+    """The comparators' many parts would double the time of `make test`."""
+    plugin = check.subject.component.__module__.partition(".")[0]
+    is_slow = plugin in ("mvplatform_multilabel", "mvplatform_clustering")
+    return pytest.param(check, id=str(check), marks=[pytest.mark.slow] * is_slow)
+
+
+@pytest.mark.parametrize("check", list(map(marked, all_checks())))
 def test_contract(check):
     try:
         check()

@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -13,10 +12,10 @@ RUNS = sorted(STORED.glob("*/*/study/*/run.json"))
 
 @pytest.mark.parametrize("run", [path.parent for path in RUNS], ids=lambda path: path.name)
 def test_a_stored_model_gives_its_stored_scores(mvp, run):
-    mvp("predict", run, run.parent.with_name("data.npz"), "--out=now.csv")
+    mvp("predict", run, next(run.parents[1].glob("data*")), "--out=now.csv")
     now, then = pd.read_csv("now.csv"), pd.read_csv(run / "all-rows.csv")
     assert list(now) == list(then)
-    np.testing.assert_allclose(now, then, atol=2e-3)
+    pd.testing.assert_frame_equal(now, then, atol=2e-3, rtol=0)
 
 
 @pytest.mark.parametrize("study", sorted({path.parents[1] for path in RUNS}), ids=str)

@@ -202,7 +202,7 @@ def test_any_override_gives_a_recipe_or_a_message(changes):
 
 
 def test_list_describes_components(mvp):
-    assert re.search(r"models\n(  .*\n)*  network +Encoders", mvp("list").stdout)
+    assert re.search(r"models\n(  .*\n)*  network +A general neural network", mvp("list").stdout)
     detail = mvp("list", "models", "network").stdout
     assert "train.lr: 0.005" in detail and "fuser: {use: masked_mean}" in detail
     assert "Did you mean 'network'" in mvp("list", "models", "netwrok", status=2).stderr

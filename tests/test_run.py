@@ -87,6 +87,7 @@ def test_a_folder_in_use_or_of_other_files_is_refused(mvp, data, folder):
         assert "in use" in mvp("run", "r.yaml", "--out", "out", status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_moved_working_folder_still_works(mvp, spawn, data, folder, monkeypatch):
     (first := folder / "first").mkdir()
     for name in ("r.yaml", "data.npz"):
@@ -98,7 +99,8 @@ def test_a_moved_working_folder_still_works(mvp, spawn, data, folder, monkeypatc
     assert "network" in mvp("compare", "out").stdout
     mvp("predict", "out", "data.npz", "--out", "scores.csv")
     assert result()["seeds"] == [0, 1] and not first.exists()
-    assert len(list(folder.glob("second/mlruns/*/artifacts/model/MLmodel"))) == 2
+    # Each seed's model, and the parent run's.
+    assert len(list(folder.glob("second/mlruns/*/artifacts/model/MLmodel"))) == 3
 
 
 @pytest.mark.parametrize("transductive", ["false", "true"])

@@ -30,7 +30,8 @@ def code_of(component: type) -> str:
             modules.append(base.__module__)
         else:
             texts.append(_text(base, base.__module__, set()))
-    return xxhash.xxh3_64_hexdigest(repr((code_from(tuple(modules)), texts)).encode())[:12]
+    code = (component.__qualname__, code_from(tuple(modules)), texts)
+    return xxhash.xxh3_64_hexdigest(repr(code).encode())[:12]
 
 
 @cache
