@@ -13,7 +13,7 @@ import torch
 from common import main, spread, table
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegressionCV, RidgeCV
+from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV, RepeatedStratifiedKFold
 from sklearn.pipeline import make_pipeline
@@ -110,7 +110,9 @@ def reviews(folder: Path) -> None:
         classes.append(part.labels.classes)
     logistic = make_pipeline(
         TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True),
-        LogisticRegressionCV(Cs=[1, 10, 100], scoring="roc_auc", solver="liblinear"),
+        GridSearchCV(
+            LogisticRegression(solver="liblinear"), {"C": [1, 10, 100]}, scoring="roc_auc"
+        ),
     ).fit(texts[0], classes[0])
     theirs = roc_auc_score(classes[1], logistic.decision_function(texts[1]))
     rows = [("`auto`", score), ("Logistic regression on TF-IDF of words and pairs", theirs)]

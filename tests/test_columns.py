@@ -65,6 +65,12 @@ def test_words_of_other_scripts_are_found(text, term):
     assert term in fitted(frame)[1]["table"].columns
 
 
+def test_a_short_text_weighs_as_much_as_a_long_one():
+    frame = pd.DataFrame({"title": ["good"] * 2, "body": ["a b c d e f g h i"] * 2})
+    view = fitted(frame, [{"use": "tfidf", "columns": ["title", "body"]}])[1]["table"]
+    assert view.values[0, view.columns.index("good")] ** 2 == pytest.approx(0.5)
+
+
 def test_columns_can_be_chosen():
     frame = reviews()[["age", "shop"]]
     views = fitted(frame, [{"use": "tfidf", "columns": ["shop"]}])[1]

@@ -17,7 +17,7 @@ from mvplatform.errors import UserError, choices
 class TextTransform(Transform):
     """Encodes a view of text, or the free text in a table, which becomes a view of its own.
 
-    A row's texts are joined, one a line. A row with none lacks the new view.
+    A row whose texts are all empty lacks the new view.
     """
 
     view_kinds = ("text", "numbers")
@@ -37,30 +37,31 @@ class TextTransform(Transform):
         for name in (name for name in settings.columns or () if name not in texts):
             raise UserError(f"{cls.name}: there is no text column {name!r}. {choices(name, texts)}")
 
-    def learn(self, texts: list[str]) -> Fitted:
-        """Learn from the training rows' texts."""
+    @staticmethod
+    def joined(view: View) -> list[str]:
+        """Each row's texts as one, a line for each column."""
+        return ["\n".join(filter(None, cells)) for cells in view.values]
+
+    def learn(self, view: View) -> Fitted:
+        """Learn from the training rows, which come as they do to `encode`."""
         return {}
 
     @abstractmethod
     def encode(self, view: View, fitted: Fitted) -> View:
-        """Numbers for a view that has one string a row, in `view.cells(0)`."""
+        """Numbers for a view whose `values` are (rows, columns) strings. Some may be empty."""
 
     def fit(self, view: View) -> Fitted:
         if not (columns := self._columns(view)):
             return {}
-        texts = _joined(view, columns)
         names = some(view.names[at] for at in columns)
         note = f"{view.name}: encoded the text of {names} with {self.name}"
         found = {"columns": columns} | ({"note": note} if view.columns else {})
-        return found | self.learn([text for text in texts if text])
+        return found | self.learn(_divided(view, columns)[-1])
 
     def apply(self, view: View, fitted: Fitted) -> View | list[View]:
         if not fitted:
             return view
-        texts = _joined(view, fitted["columns"])
-        text = View("text", texts[:, None], view.rows, kind="text")
-        *rest, text = divided(view, fitted["columns"], text, texts != "")
-        text = text.keep(text.cells(0) != "")
+        *rest, text = _divided(view, fitted["columns"])
         encoded = replace(self.encode(text, fitted), kind="numbers")
         if self.settings.keep:
             return [*rest, replace(encoded, name=f"{view.name} ({self.name})"), text]
@@ -75,6 +76,9 @@ class TextTransform(Transform):
         return [at for at in filled if view.names[at] in self.settings.columns]
 
 
-def _joined(view: View, columns: list[int]) -> np.ndarray:
-    rows = zip(*map(view.cells, columns), strict=True)
-    return np.array(["\n".join(filter(None, cells)).strip() for cells in rows], object)
+def _divided(view: View, columns: list[int]) -> list[View]:
+    """What is left of the view, if anything, and then its text."""
+    cells = np.array([[(x or "").strip() for x in view.cells(at)] for at in columns], object).T
+    text = View("text", cells, view.rows, kind="text")
+    *rest, text = divided(view, columns, text, (cells != "").any(1))
+    return [*rest, text.keep((text.values != "").any(1))]

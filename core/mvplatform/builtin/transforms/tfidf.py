@@ -14,8 +14,9 @@ from mvplatform.data import WORD
 class Tfidf(TextTransform):
     """Turns free text into a sparse view of its words and pairs of words, by scikit-learn's TF-IDF.
 
-    A term counts (1 + log count) idf, and each row has length 1. The saved model keeps the terms
-    of the training rows, and not their texts.
+    A term counts (1 + log count) idf. Each text is scaled to length 1, and so is the sum of a row's
+    texts, so a short title weighs as much as a long review. The saved model keeps the terms of the
+    training rows, and not their texts.
     """
 
     name = "tfidf"
@@ -25,21 +26,23 @@ class Tfidf(TextTransform):
         min_rows: PositiveInt = Field(2, description="A term in fewer training rows is left out.")
         max_terms: PositiveInt = Field(50_000, description="Only the commonest terms are kept.")
 
-    def learn(self, texts: list[str]) -> Fitted:
+    def learn(self, view: View) -> Fitted:
         limits = {"min_df": self.settings.min_rows, "max_features": self.settings.max_terms}
         try:
-            vectorizer = self._vectorizer(**limits).fit(texts)
+            vectorizer = self._vectorizer(**limits).fit(self.joined(view))
         except ValueError:  # No term recurs.
             return {"terms": []}
         return {"terms": vectorizer.get_feature_names_out().tolist(), "idf": vectorizer.idf_}
 
     def encode(self, view: View, fitted: Fitted) -> View:
+        from sklearn.preprocessing import normalize
+
         terms = tuple(fitted["terms"])
         values = sparse.csr_array((len(view.rows), max(1, len(terms))), dtype=np.float32)
         if terms and len(view.rows):
             vectorizer = self._vectorizer(vocabulary=terms)
             vectorizer.idf_ = fitted["idf"]
-            values = sparse.csr_array(vectorizer.transform(view.cells(0)))
+            values = sparse.csr_array(normalize(sum(map(vectorizer.transform, view.values.T))))
         return replace(view, values=values, columns=terms or None)
 
     def _vectorizer(self, **options: Any) -> Any:

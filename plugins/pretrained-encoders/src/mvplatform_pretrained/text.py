@@ -30,11 +30,11 @@ class TextEncoder(TextTransform, Encoder):
             description="A model's name on the Hugging Face Hub, or its folder.",
         )
 
-    def learn(self, texts: list[str]) -> Fitted:
+    def learn(self, view: View) -> Fitted:
         return self.pinned("text")
 
     def encode(self, view: View, fitted: Fitted) -> View:
-        return self.encoded(view, view.cells(0).tolist(), fitted)
+        return self.encoded(view, self.joined(view), fitted)
 
     @staticmethod
     def load(model: str, device: torch.device, options: dict[str, Any]) -> Any:
