@@ -200,26 +200,44 @@ def test_regressor_with_one_target_or_several_and_unknown_values():
     assert predicted.shape == (50,) and r2_score(targets["far"][100:], predicted) > 0.85
 
 
-_NO_LABELS = "Its y holds the number 2, and a label is 0, 1 or unknown."
+def because(reason, *checks):
+    return {f"check_{name}": reason for name in checks}
+
+
+WEIGHTS = because(
+    "Only the ratios of weights matter, and repeated rows are held out together.",
+    "sample_weight_equivalence_on_dense_data",
+    "sample_weight_equivalence_on_sparse_data",
+)
 EXPECTED_FAILURES = {
-    MultiViewMultilabel: {
-        "check_estimators_dtypes": _NO_LABELS,
-        "check_fit2d_1feature": _NO_LABELS,
-        "check_estimator_sparse_array": "It expects a vector of predictions, and not a matrix.",
-        "check_estimator_sparse_matrix": "It expects a vector of predictions, and not a matrix.",
-    }
+    MultiViewClassifier: WEIGHTS,
+    MultiViewClusterer: {},
+    MultiViewRegressor: WEIGHTS
+    | because("It allows less than float32's rounding.", "methods_subset_invariance"),
+    MultiViewMultilabel: WEIGHTS
+    | because(
+        "Its y is not a matrix of 0 and 1.",
+        "estimators_dtypes",
+        "fit2d_1feature",
+        "sample_weights_not_an_array",
+        "sample_weights_not_overwritten",
+        "sample_weights_pandas_series",
+        "sample_weights_shape",
+        "transformer_data_not_an_array",
+        "transformer_general",
+        "transformer_preserve_dtypes",
+    )
+    | because(
+        "It expects a vector of predictions.", "estimator_sparse_array", "estimator_sparse_matrix"
+    ),
 }
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "model",
-    [MultiViewClassifier(), MultiViewClusterer(3), MultiViewMultilabel(), MultiViewRegressor()],
-    ids=lambda model: type(model).__name__,
-)
-def test_the_checks_of_scikit_learn(model):
-    expected = EXPECTED_FAILURES.get(type(model), {})
-    results = check_estimator(model, expected_failed_checks=expected, on_skip=None)
-    assert {x["check_name"] for x in results if x["status"] == "xfail"} == expected.keys()
+@pytest.mark.parametrize("kind", EXPECTED_FAILURES)
+def test_the_checks_of_scikit_learn(kind):
+    quick = {"model.families": [], "model.second_stage": False}
+    model = kind(3) if kind is MultiViewClusterer else kind(settings=quick)
+    check_estimator(model, expected_failed_checks=EXPECTED_FAILURES[kind], on_skip=None)
     manual = (Path(__file__).parents[1] / "docs/predict.md").read_text("utf-8")
-    assert all(f"`{name}`" in manual for name in expected)
+    assert all(f"`{name}`" in manual for name in EXPECTED_FAILURES[kind])

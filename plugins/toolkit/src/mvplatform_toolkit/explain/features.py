@@ -15,7 +15,8 @@ MAX_ROWS = 2000
 SHOWN = 10
 """The leading features, which get an interval."""
 _BATCH_CELLS = 1 << 21
-_SHUFFLED_ROWS, _MAX_REPEATS = 600, 10
+_SHUFFLED_CELLS, _MAX_REPEATS = 9000, 10
+"""Where rows and features are few, each feature is shuffled several times."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,10 @@ def important_features(held: HeldOut, metric: Metric, count: int) -> list[Featur
     held, task = held.thinned(MAX_ROWS), held.plan.task
     rng, sign = np.random.default_rng(held.seed), -1 if metric.higher_is_better else 1
     truth = held.clusters if isinstance(metric, Membership) else held.truth
-    repeats = min(_MAX_REPEATS, -(-_SHUFFLED_ROWS // len(held)))
+    pairs = candidates(held, count, rng)
+    repeats = min(_MAX_REPEATS, -(-_SHUFFLED_CELLS // (len(held) * len(pairs))))
     rows = np.tile(np.arange(len(held)), repeats)
-    repeated, pairs = truth.take(rows), candidates(held, count, rng)
+    repeated = truth.take(rows)
 
     def measure(scores: np.ndarray) -> float:
         return task.measure({"": metric}, scores, repeated).get("", np.nan)

@@ -15,7 +15,7 @@ from mvplatform_toolkit.explain.shuffling import donors, with_cells_from, with_v
 
 _ROUNDS = 4
 _MIN_PASSES, _MAX_PASSES = 3, 20
-_ROWS_A_ROUND = 1200
+_ROWS_A_ROUND = 900
 
 
 class _Responses:
