@@ -69,7 +69,7 @@ class TakesViews(TransformerMixin, BaseEstimator):
         """A list or dict of views, from either form of `X`."""
         if fitting:
             for name in (*_OF_A_TABLE, "model_"):
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
         if not is_one_table(X):
             if fitting and self.views is not None:
                 raise UserError(
@@ -132,7 +132,7 @@ def column_positions(views: Columns, table: Any) -> dict[str, np.ndarray]:
 def _select(columns: Any, names: list[Any], everything: np.ndarray) -> np.ndarray:
     if isinstance(columns, slice):
         return everything[columns]
-    items = [columns] if np.isscalar(columns) else list(columns)
+    items: list[Any] = [columns] if np.isscalar(columns) else list(columns)
     if not any(isinstance(item, str) for item in items):
         return everything[items]
     if not names:
