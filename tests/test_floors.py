@@ -141,4 +141,4 @@ def test_the_main_job_runs_on_the_floors(python, folder):
         scores = np.loadtxt(f"{run}.csv", delimiter=",", skiprows=1)[:, 1:]
         assert ((scores > 0.5) == data.labels.values).mean() > 0.85
     compared = mvp("compare", "runs/dmhnf", "runs/auto")
-    assert "dmhnf" in compared and "auto" in compared
+    assert "dmhnf" in compared and "kernel_ridge" in compared
