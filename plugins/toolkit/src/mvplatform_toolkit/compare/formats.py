@@ -47,7 +47,8 @@ def markdown(tables: Iterable[Table], notes: list[str]) -> Iterator[str]:
         return _MARKDOWN.sub(r"\\\g<0>", one_line(cell))
 
     for table in tables:
-        header, *rows = (f"| {' | '.join(map(escaped, r))} |" for r in [table.header, *table.rows])
+        cells: list[Sequence[Cell]] = [table.header, *table.rows]
+        header, *rows = (f"| {' | '.join(map(escaped, row))} |" for row in cells)
         rule = "|---" * table.stubs + "|---:" * (len(table.header) - table.stubs) + "|"
         yield from (f"### {escaped(table.title)}", "", header, rule, *rows, "")
     yield from (f"- {escaped(note)}" for note in notes)
