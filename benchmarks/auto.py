@@ -291,10 +291,9 @@ def classes(folder: Path) -> None:
         yield "miniacc, dead or alive, 2 x 5 folds", _random_folds(data, 2)
         for name, (part, settings) in users.TEST_PARTS.items():
             train = _read(folder, name, users.SETTINGS[name])
-            yield (
-                f"{name.split('/')[0]}, its own split",
-                [(train, (folder / "users" / part, settings))],
-            )
+            ids = [x for x in users.SETTINGS[name] if x.startswith("views.id=")]
+            test = folder / "users" / part, [*ids, *settings]
+            yield f"{name.split('/')[0]}, its own split", [(train, test)]
         data = _read(folder, "patchseq", users.SETTINGS["patchseq"])
         yield "patchseq, 5 folds by mouse", _random_folds(data, 1)
         yield (
@@ -315,6 +314,7 @@ def regression(folder: Path) -> None:
         f"views.views=[{users.PATCHSEQ}_ephys_features, {users.PATCHSEQ}_morph_features]",
         "views.id=[Cell, cell id]",
         "views.label_columns=Soma depth (µm)",
+        "views.blank=Slice Lost",
         "views.groups=Mouse",
         "views.drop=[cell class, normalized layer, normalized depth]",
     ]
