@@ -88,7 +88,7 @@ def _place(record: RunRecord) -> dict[str, Any]:
 def _telling_settings(records: list[RunRecord]) -> list[str]:
     """Those that differ between runs with the same data, model and place in a grid."""
     seen: dict[str, dict[str, Any]] = defaultdict(dict)
-    keys = {}
+    keys: dict[str, None] = {}
     for record in records:
         first = seen[repr(_place(record))]
         keys |= {k: None for k, v in record.settings.items() if first.setdefault(k, v) != v}

@@ -111,7 +111,7 @@ class Training(Optimization):
         shared = self.model_dump(include=set(Optimization.model_fields))
         shares = {name: {"epochs": epochs} for name, epochs in self._shares().items()}
         given = [x.model_dump() | shares.get(x.name, {}) for x in self.stages]
-        return [StageSettings(**shared | stage) for stage in given or [{"name": "train"}]]
+        return [StageSettings.model_validate(shared | x) for x in given or [{"name": "train"}]]
 
     def _shares(self) -> dict[str, int]:
         """Stages that give no `epochs` share what the others leave of the total."""

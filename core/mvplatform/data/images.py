@@ -28,7 +28,7 @@ def image_view(name: str, cells: Sequence[Any]) -> View:
         if isinstance(cell, str) and cell:
             raise UserError(f"Row {row} holds text among images. Give a pathlib.Path, or bytes.")
     rows = np.flatnonzero([isinstance(cell, Path | bytes) for cell in cells])
-    values = np.array([cells[row] for row in rows], object).reshape(-1, 1)
+    values: np.ndarray = np.array([cells[row] for row in rows.tolist()], np.object_).reshape(-1, 1)
     return View(name, values, rows, kind="images")
 
 

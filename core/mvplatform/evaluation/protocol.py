@@ -134,7 +134,9 @@ def _check(divisions: list[Division], data: Dataset, splitter: Splitter) -> None
         if np.bincount(np.concatenate(parts)).max() > 1:
             raise UserError(f"The split {name!r} tests a row twice, or tests one that it fits.")
     # Masks that a splitter brings are a published protocol, which is followed as it is.
-    for division in () if data.groups is None or splitter.fingerprint else divisions:
+    if data.groups is None or splitter.fingerprint:
+        return
+    for division in divisions:
         sides = np.concatenate([np.unique(data.groups[rows]) for rows in division])
         if divided := (np.unique(sides, return_counts=True)[1] > 1).sum():
             raise UserError(

@@ -71,7 +71,7 @@ class Features:
     def warn_of_unseen(self, data: Dataset) -> None:
         """Name the categories in these raw rows that no training row had."""
         for view, root in zip(data.views, self.states, strict=True):
-            known = {}
+            known: dict[str, Any] = {}
             for state in _with_parts([root]):
                 first = next(iter(state["texts"].values()), ())
                 names = state.get("columns") or [view.names[at] for at, _ in first]

@@ -91,7 +91,7 @@ class Pipeline:
         saved = state["shape"]
         task = find_task(saved["task"], spec.registry)
         # Format 1 has only the steps. An ensemble's members pass here too, so they are read here.
-        old = [{"steps": x, "offsets": None, "texts": {}} for x in state.get("transforms", ())]
+        old: Any = [{"steps": x, "offsets": None, "texts": {}} for x in state.get("transforms", ())]
         with torch.random.fork_rng([]), torch_defaults():
             features = Features(spec, device, state.get("features", old))
             model = spec.build(

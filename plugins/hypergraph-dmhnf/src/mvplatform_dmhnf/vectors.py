@@ -20,7 +20,7 @@ def embedder(
     """A function from (m, n) training labels to the labels' (n, d) vectors."""
     if not file and not encoder:
         return from_cooccurrence
-    fixed = from_file(file, names) if file else from_encoder(encoder, names)
+    fixed = from_file(file, names) if file else from_encoder(str(encoder), names)
     return lambda labels: fixed.to(labels)
 
 

@@ -27,7 +27,7 @@ class Blend(Part):
 
     def fit(self, scores: Tensor, present: Tensor, targets: Targets) -> Tensor:
         """Fit to held-out scores, and give their (rows, c) blend."""
-        values, count = targets.values, targets.count
+        values, count = targets.values, targets.independent
         weights = targets.weights / (values.square().sum(1) @ targets.weights).clamp(min=TINY)
         products = (scores @ scores.mT * weights[:, None, None]).double()
         matches = ((scores @ values[..., None])[..., 0] * weights[:, None]).double()
@@ -76,7 +76,7 @@ def pooling_weights(scores: Tensor, targets: Targets) -> Tensor:
     errors = (errors * targets.weights.sqrt()[:, None]).flatten(1).double()
     products = errors @ errors.T
     # Labels are not independent, but many of them still tell more than one.
-    evidence = targets.count * max(1, scores.shape[2] / 10)
+    evidence = targets.independent * max(1, scores.shape[2] / 10)
 
     def cost(logs: Tensor) -> Tensor:
         shares = logs.softmax(0)

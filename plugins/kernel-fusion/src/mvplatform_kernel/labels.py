@@ -27,7 +27,7 @@ from mvplatform_kernel.rows import compacted
 from mvplatform_kernel.targets import Targets
 
 FamilyName = Literal["kernel_sum", "lasso", "forest", "sparse_linear", "neighbours", "unlabelled"]
-FAMILIES = dict(
+FAMILIES: dict[Any, Any] = dict(
     zip(
         get_args(FamilyName),
         (KernelSum, Lasso, Forest, SparseLinear, Neighbours, Unlabelled),
@@ -134,7 +134,7 @@ class KernelLabels(Fusion):
             if hasattr(self.vote, "voters"):
                 votes = self.vote(first + scores, self.frequencies)
         # A row with no view left gets the prior.
-        informed = self.floats(data.present.any(1, keepdims=True))
+        informed = self.floats(np.asarray(data.present.any(1, keepdims=True)))
         if self.kind_of_target == "numbers":
             shift, factor = self.scaling
             return (shift + factor * (self.frequencies + informed * scores)).cpu().numpy()

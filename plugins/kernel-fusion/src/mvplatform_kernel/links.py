@@ -35,7 +35,7 @@ class ClassLink(Part):
             slope, bias, mixing = at.float().split([1, classes, len(at) - classes - 1])
             logits = base + bias + slope * z + (z @ mixing.view(classes, -1) if len(mixing) else 0)
             prior = bias.square().sum() / 8 + 1.5 * mixing.square().sum()
-            return prior / targets.count - (labels * logits.log_softmax(1)).sum()
+            return prior / targets.independent - (labels * logits.log_softmax(1)).sum()
 
         cells = classes**2 * (mixed and classes > 2)
         best = minimise(cost, [(0.0, 50.0)] + [FREE] * (classes + cells), z.device)

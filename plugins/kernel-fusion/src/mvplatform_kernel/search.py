@@ -90,7 +90,7 @@ class Search(Settings):
             previous = None
             while choice != previous:
                 near = _beside(getattr(choice, name), allowed) if name in ORDERED else allowed
-                tried = [choice, *(choice._replace(**{name: one}) for one in near)]
+                tried = [choice, *(choice._replace(**{name: one}) for one in near)]  # type: ignore[arg-type]
                 previous, choice = choice, min(tried, key=partial(doubted, choice))
         total = float(targets.square().sum(1) @ weights)
         return choice, (total - float(errors(choice).sum())) / max(total, TINY)

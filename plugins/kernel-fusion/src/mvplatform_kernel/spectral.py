@@ -75,7 +75,7 @@ def graph_sum(graphs: Sequence[Links]) -> Links:
 
 def smoothed(points: Tensor, graph: Links) -> Tensor:
     """The points after a few steps halfway towards the mean of their neighbours."""
-    links = SparseRows.of(*graph.ends, graph.weights, (len(points),) * 2)
+    links = SparseRows.of(graph.ends[0], graph.ends[1], graph.weights, (len(points),) * 2)
     degrees = (links @ torch.ones_like(points[:, :1])).clamp(min=TINY)
     for _ in range(SMOOTHING_STEPS):
         points = (points + links @ points / degrees) / 2
@@ -89,7 +89,7 @@ def spectral_embedding(graph: Links, rows: int, dims: int) -> Tensor:
 
 def spectrum(graph: Links, rows: int, dims: int) -> tuple[Tensor, Tensor]:
     """The leading eigenvalues and (n, dims) eigenvectors of D^-1/2 graph D^-1/2."""
-    links = SparseRows.of(*graph.ends, graph.weights, (rows, rows))
+    links = SparseRows.of(graph.ends[0], graph.ends[1], graph.weights, (rows, rows))
     degrees = links @ graph.weights.new_ones(rows, 1)
     scale = torch.where(degrees > 0, degrees.rsqrt(), 0)
 

@@ -39,7 +39,7 @@ class Targets(NamedTuple):
         return np.asarray(first.argsort().argsort()[numbers])
 
     @property
-    def count(self) -> int:
+    def independent(self) -> int:
         """The number of independent rows."""
         return int(self.units.max()) + 1
 

@@ -57,5 +57,5 @@ def leading(data: Dataset, rows: int) -> Dataset:
 
 def folds_of(targets: Targets, count: int) -> Tensor:
     """(folds, rows): 1 where a row is held out. A group is held out whole."""
-    held_out = targets.units % count == np.arange(min(count, targets.count))[:, None]
+    held_out = targets.units % count == np.arange(min(count, targets.independent))[:, None]
     return torch.tensor(held_out).to(targets.values)

@@ -45,7 +45,7 @@ class Forest(Family):
         axes = torch.linalg.eigh(targets.values.T @ targets.values)[1][:, -MAX_OUTPUTS:]
         cells = np.asfortranarray(x.cpu().numpy())
         y, weights = (targets.values @ axes).cpu().numpy(), targets.weights.cpu().numpy()
-        groups = targets.count
+        groups = targets.independent
         size = max(1, int(groups * min(SHARE, MAX_TREE_ROWS / len(x))))
         grown = np.stack([rng.permutation(groups)[units] < size for _ in range(TREES)])
         tree = ExtraTreeRegressor(

@@ -43,7 +43,7 @@ class Lasso(Family):
             rows = fold.nonzero()[:, 0]
             held_out[:, rows] = (x[rows][:, columns] - mean) @ path
         errors = targets.error(held_out).clamp(min=TINY)
-        shares = (-targets.count / 2 * errors.log()).softmax(0)
+        shares = (-targets.independent / 2 * errors.log()).softmax(0)
         columns, mean, path = _fit(x, targets.values, targets.weights)
         coefficients = x.new_zeros(x.shape[1], path.shape[2])
         coefficients[columns] = torch.tensordot(shares, path, 1)

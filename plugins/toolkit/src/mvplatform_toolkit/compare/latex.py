@@ -196,7 +196,10 @@ def _widths(table: Table, stacked: bool) -> list[float]:
         return max(mean, deviation) if stacked else mean + deviation
 
     names = [line for group in table.groups for lines in _first_column(group) for line in lines]
-    columns = [names, *([row[at] for row in table.rows] for at in range(1, len(table.header)))]
+    columns: list[list] = [
+        names,
+        *([row[at] for row in table.rows] for at in range(1, len(table.header))),
+    ]
     return [
         _GAP + max(map(width, [*_wrapped(title, _HEADER), *column]))
         for title, column in zip(table.header, columns, strict=True)

@@ -1,6 +1,7 @@
 """An explanation as one figure: the views, and the leading features."""
 
 import io
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -47,7 +48,7 @@ def _features(axes: Axes, found: Explanation) -> None:
     _frame(axes, [x.name for x in shown], "Features", label)
 
 
-def _points(axes: Axes, estimates: dict[float, Estimate], **look: object) -> None:
+def _points(axes: Axes, estimates: dict[float, Estimate], **look: Any) -> None:
     value, low, high = np.array([*estimates.values()]).T
     axes.errorbar(value, [*estimates], xerr=[value - low, high - value], linestyle="", **look)
 

@@ -74,7 +74,7 @@ def worth_of_views(
         worths.append(ViewWorth(name, score((view,), has), removed))
     patterns = []
     for views in _patterns(present):
-        has = present[:, views].all(1)
+        has = np.asarray(present[:, views].all(1))
         natural = score(everything, has & (present.sum(1) == len(views)))
         patterns.append(Pattern([names[at] for at in views], score(views, has), natural))
     return worths, [pattern for pattern in patterns if pattern.given or pattern.natural]

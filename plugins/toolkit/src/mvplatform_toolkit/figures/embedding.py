@@ -69,7 +69,9 @@ def _labelled(points: np.ndarray, labels: Labels, part: str, title: str) -> Draw
         if labels.values.dtype != bool:
             values = np.where(labels.known[:, 0], labels.values[:, 0], np.nan)
             palette = colormaps["viridis"].with_extremes(bad="0.8")
-            dots = axes.scatter(*points.T, _dot(points), values, cmap=palette, **_DOTS)
+            dots = axes.scatter(
+                points[:, 0], points[:, 1], _dot(points), values, cmap=palette, **_DOTS
+            )
             axes.figure.colorbar(dots, ax=axes, label=labels.names[0], shrink=0.8)
             axes.set_axis_off()
             return
@@ -97,7 +99,7 @@ def _scatter(
     """The group -1 is grey."""
     palette = colormaps["tab10" if count <= 10 else "tab20" if count <= 20 else "turbo"]
     palette = (palette.resampled(count) if count > 20 else palette).with_extremes(under="0.8")
-    axes.scatter(*points.T, _dot(points), palette(groups), **_DOTS)
+    axes.scatter(points[:, 0], points[:, 1], _dot(points), palette(groups), **_DOTS)
     for group, name in (names or {}).items():
         axes.plot([], [], "o", color=palette(group), gid=name)
     axes.set_axis_off()

@@ -4,13 +4,14 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import matplotlib
 import matplotlib.style
 from matplotlib import font_manager
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from mvplatform import UserError, choices
 from mvplatform.data import log
@@ -24,7 +25,7 @@ _PLAIN_TEXT = {"text.parse_math": False, "text.usetex": False, "axes.formatter.u
 STYLE: dict[Any, Any] = _PLAIN_TEXT | {
     "font.size": 8,
     "axes.titlesize": "medium",
-    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
@@ -76,9 +77,10 @@ class Look:
         own |= {"font.size": self.font_size} if self.font_size else {}
         own |= {"font.family": _installed(self.font)} if self.font else {}
         size = self.size or own.get("figure.figsize")
-        token = current.set(Look(**vars(self) | {"size": size}))
+        token = current.set(replace(self, size=size))
+        parameters: Any = STYLE | own | _PLAIN_TEXT
         try:
-            with matplotlib.rc_context(STYLE | own | _PLAIN_TEXT):
+            with matplotlib.rc_context(parameters):
                 yield
         finally:
             current.reset(token)

@@ -75,14 +75,16 @@ def _place_names(figure: Figure) -> None:
     pixels = figure.dpi / 72
     for axes in figure.axes:
         notes: list = list(axes.texts)
-        dots = axes.transData.transform([note.xy for note in notes]) if notes else []
+        dots: np.ndarray | list = (
+            axes.transData.transform([note.xy for note in notes]) if notes else []
+        )
         radius = 0.6 * rcParams["lines.markersize"] * pixels
         taken = [Bbox([dot - radius, dot + radius]) for dot in dots]
         corners = axes.transData.transform(axes.lines[0].get_path().vertices)
         lines = [Bbox(np.sort(ends, axis=0)).padded(1) for ends in pairwise(corners)]
         for note, dot in zip(notes, dots, strict=True):
             note.arrow_patch.set_visible(False)
-            size = Text.get_window_extent(note).size + pixels
+            size = np.add(Text.get_window_extent(note).size, pixels)
             options = [(np.array(way), far) for far in _DISTANCES for way in _DIRECTIONS]
             boxes = [
                 Bbox.from_bounds(*dot + way * far * pixels + (way - 1) * size / 2, *size)

@@ -30,8 +30,8 @@ def run_search(
             click.echo(f"Trial {len(search.attempts) - 1}: {_outcome(search, attempt)}", err=True)
         writer.write(folder / "trials.csv", search.table())
         best = search.attempts[search.best]
-        values = search.plan_of(best.settings).recipe.dump()
-        writer.write(folder / "recipe.yaml", records.recipe_text(folder, values))
+        tuned = search.plan_of(best.settings).recipe.dump()
+        writer.write(folder / "recipe.yaml", records.recipe_text(folder, tuned))
         click.echo(f"Best of {len(search.attempts)}, trial {search.best}: {_outcome(search, best)}")
         click.echo(f"Best recipe: {folder / 'recipe.yaml'}")
         if test:
