@@ -1,6 +1,6 @@
 # Each target makes .venv and installs what it needs. Set PYTHON to choose the interpreter.
 PYTHON ?= python$(shell cat .python-version)
-TORCH ?= torch==2.16.0
+TORCH ?= torch==2.15.0
 BIN := .venv/bin
 PLUGINS := $(patsubst %/pyproject.toml,%,$(wildcard plugins/*/pyproject.toml))
 PROJECTS := pyproject.toml $(PLUGINS:%=%/pyproject.toml)

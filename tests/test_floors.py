@@ -38,9 +38,6 @@ for package in (x.name for x in pkgutil.iter_modules() if x.name.startswith("mvp
         if not module.name.endswith(("__main__", "pyfunc")):
             print(importlib.import_module(module.name).__name__)
 """
-needs_old_wheels = pytest.mark.skipif(
-    sys.version_info >= (3, 12), reason="some floors have no wheel for this Python"
-)
 
 
 def requirements(folder=ROOT, extras=("all",)):
@@ -107,7 +104,6 @@ def test_the_extra_all_holds_every_plugin_but_the_pretrained_encoders():
 
 
 @pytest.mark.slow
-@needs_old_wheels
 def test_each_declared_floor_is_what_gets_installed(python):
     listed = json.loads(uv_pip(python, "list", "--format=json"))
     installed = {canonicalize_name(x["name"]): Version(x["version"]) for x in listed}
@@ -116,13 +112,11 @@ def test_each_declared_floor_is_what_gets_installed(python):
 
 
 @pytest.mark.slow
-@needs_old_wheels
 def test_every_module_imports_on_the_floors(python, folder):
     assert "mvplatform_toolkit.tune.search" in call(python, "-c", EVERY_MODULE).split()
 
 
 @pytest.mark.slow
-@needs_old_wheels
 def test_the_main_job_runs_on_the_floors(python, folder):
     data = toy_data(rows=200, missing=0)
     views = np.empty((1, len(data.views)), object)

@@ -23,7 +23,7 @@ def related(rows=120):
 
 
 def read(path):
-    return pd.read_csv(path, index_col="id", float_precision="round_trip")
+    return pd.read_csv(path, index_col="id")
 
 
 def test_any_pattern_is_filled_and_observed_values_stay():

@@ -162,7 +162,9 @@ def write_xls(path, **sheets):
 def test_an_xls_file_is_measured_and_read(plain, tmp_path, read, refusal):
     sheets = {}
     for name, frame in (("songs", SONGS), ("labels", MOODS)):
-        rows = np.array([["id", *frame], *frame.reset_index().fillna("").to_numpy()], object)
+        rows = np.array(
+            [["id", *frame], *frame.reset_index().astype(object).fillna("").to_numpy()], object
+        )
         sheets[name] = dict(np.ndenumerate(rows))
     assert read(write_xls(tmp_path / "a.xls", **sheets)).fingerprint == plain.fingerprint
     far = {(0, 0): 1, (12_000, 255): 1}  # Each sheet alone is within the limit.

@@ -2,11 +2,9 @@
 
 import os
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _seeds(ctx: click.Context, option: click.Parameter, text: str | None) -> list[int] | None:
@@ -49,7 +47,7 @@ force_option = click.option(
 """Adds the flag `--force` to a click command that writes a file."""
 
 
-def recipe_options(command: F) -> F:
+def recipe_options[F: Callable[..., Any]](command: F) -> F:
     """Give a click command the argument RECIPE, and the options that change a recipe.
 
     Pass their values on, by name, to `mvplatform.plan_for`.

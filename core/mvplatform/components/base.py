@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, get_args
 
 import pydantic
 from pydantic_core import PydanticCustomError, core_schema
@@ -115,10 +115,7 @@ class Component:
         return {}
 
 
-C = TypeVar("C", bound=Component, covariant=True)
-
-
-class Spec(Generic[C]):
+class Spec[C: Component]:
     """A chosen component with its validated settings. `Spec[Fuser]` is the type of a slot."""
 
     def __init__(self, kind: type[Component], value: Any, registry: Registry) -> None:
@@ -182,7 +179,7 @@ class Spec(Generic[C]):
         )
 
 
-def resolve(kind: type[C], value: Any, registry: Registry | None = None) -> Spec[C]:
+def resolve[C: Component](kind: type[C], value: Any, registry: Registry | None = None) -> Spec[C]:
     """Validate `{"use": NAME, ...settings}`, or a bare name, as a component of this kind.
 
     `resolve(Fuser, "masked_mean").build(shape)` gives a ready part.
@@ -190,7 +187,7 @@ def resolve(kind: type[C], value: Any, registry: Registry | None = None) -> Spec
     return value if isinstance(value, Spec) else Spec(kind, value, registry or installed())
 
 
-def by_name(specs: list[Spec[C]]) -> dict[str, Spec[C]]:
+def by_name[C: Component](specs: list[Spec[C]]) -> dict[str, Spec[C]]:
     """Each under its component's name, with its number added where that name repeats."""
     names = item_names([spec.component.name for spec in specs])
     return {
@@ -210,7 +207,9 @@ def specs_in(value: Any) -> Iterator[Spec[Component]]:
             yield from specs_in(item)
 
 
-def installed_as(kind: type[C], registry: Registry | None = None) -> dict[str, type[C]]:
+def installed_as[C: Component](
+    kind: type[C], registry: Registry | None = None
+) -> dict[str, type[C]]:
     """Every installed component of a kind, by the name that `resolve` takes for it."""
     return {
         name if len(owners) == 1 else f"{plugin}:{name}": component

@@ -3,14 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from mvplatform.components.base import CATEGORICAL, Component, TaskName
 from mvplatform.data.dataset import Labels
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +26,7 @@ class Outcome:
     def __post_init__(self) -> None:
         object.__setattr__(self, "task", self.task or self.truth.kind)
 
-    def derive(self, function: Callable[["Outcome"], T]) -> T:
+    def derive[T](self, function: Callable[["Outcome"], T]) -> T:
         """`function(self)`, computed once however many metrics need it."""
         if function not in self._derived:
             self._derived[function] = function(self)

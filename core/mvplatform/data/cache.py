@@ -8,14 +8,13 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import Any
 
 import xxhash
 from cachetools import LRUCache
 
 from mvplatform.data import clock
 
-T = TypeVar("T")
 MAX_BYTES = 1 << 30
 
 Cache = LRUCache[str, tuple[Any, int, Any]]
@@ -46,7 +45,7 @@ def caching(cache: Cache | None) -> Iterator[None]:
         _cache.reset(token)
 
 
-def cached(inputs: Any, compute: Callable[[], T]) -> T:
+def cached[T](inputs: Any, compute: Callable[[], T]) -> T:
     """`compute()`, which depends on `inputs` alone. Each caller gets a copy of its own."""
     cache = _cache.get()
     if cache is None:

@@ -1,7 +1,7 @@
 """Turns validation errors into one message: each with its file, place, value and choices."""
 
 import reprlib
-from typing import Any, TypeVar
+from typing import Any
 
 import pydantic
 
@@ -10,11 +10,12 @@ from mvplatform.recipe.document import Document
 from mvplatform.recipe.yaml_text import Place
 from mvplatform.registry import Registry
 
-M = TypeVar("M", bound=pydantic.BaseModel)
 MAX_LISTED = 50
 
 
-def validated(model: type[M], values: Any, document: Document, registry: Registry) -> M:
+def validated[M: pydantic.BaseModel](
+    model: type[M], values: Any, document: Document, registry: Registry
+) -> M:
     try:
         return model.model_validate(values, context=registry)
     except pydantic.ValidationError as error:

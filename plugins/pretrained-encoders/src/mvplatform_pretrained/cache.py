@@ -3,14 +3,12 @@
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
-from typing import TypeVar
 
 import numpy as np
 import xxhash
 
 from mvplatform.data import cache_folder, log
 
-T = TypeVar("T")
 MAX_BYTES = 4 << 30
 """Of one encoder's vectors. Beyond this, the oldest make room."""
 
@@ -39,7 +37,7 @@ class Cache:
 
         self._transaction(insert)
 
-    def _transaction(self, work: Callable[[sqlite3.Connection], T]) -> T | None:
+    def _transaction[T](self, work: Callable[[sqlite3.Connection], T]) -> T | None:
         if not self.usable:
             return None
         try:

@@ -3,12 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from mvplatform_toolkit.compare.results import Run
 
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
 _OF_THE_METHOD = ("model", "transforms", "transductive")
 OF_THE_CONDITION = ("corruptors", "split", "select_views", "folds", "clusters", "task")
 _MAX_SETTINGS_IN_A_NAME = 4
@@ -25,7 +23,7 @@ _TITLES = {
 }
 
 
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+def grouped[T, K: Hashable](items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)

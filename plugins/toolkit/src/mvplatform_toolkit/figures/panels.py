@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from textwrap import fill
-from typing import Any, TypeVar
+from typing import Any
 
 from matplotlib import rcParams
 from matplotlib.axes import Axes
@@ -13,7 +13,6 @@ from matplotlib.mathtext import MathTextParser
 from mvplatform import UserError
 from mvplatform_toolkit.figures.style import StyledFigure, current
 
-T = TypeVar("T")
 Drawn = Iterator[tuple[str, Figure]]
 """Figures, each with the stem of its file name."""
 
@@ -35,7 +34,7 @@ def look(number: int) -> dict[str, Any]:
     return {"color": colour(number), "marker": MARKERS[number % len(MARKERS)]}
 
 
-def panelled(
+def panelled[T](
     name: str,
     panels: Mapping[str, T],
     draw: Callable[[Axes, T], None],
