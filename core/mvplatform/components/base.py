@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, ClassVar, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, Final, get_args
 
 import pydantic
 from pydantic_core import PydanticCustomError, core_schema
@@ -125,7 +125,7 @@ class Spec[C: Component]:
         self.plugin = registry.owner(kind.kind, given["use"])
         """The plugin that the component comes from."""
         owners = registry.owners(kind.kind)[name := bare(given["use"])]
-        self.component: type[C] = owners[self.plugin]
+        self.component: Final[type[C]] = owners[self.plugin]
         self.use = name if len(owners) == 1 else f"{self.plugin}:{name}"
         """Its name, with its plugin's where several plugins have that name."""
         chose = isinstance(given["use"], Written) and ":" not in given["use"]

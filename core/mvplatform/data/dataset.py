@@ -200,8 +200,9 @@ class Dataset:
             below = ((0, len(other)), (0, 0))
             values, known = np.pad(labels.values, below), np.pad(labels.known, below)
             labels = replace(labels, values=values, known=known)
-        grouped = self.groups is not None and other.groups is not None
-        groups = np.concatenate([self.groups, other.groups]) if grouped else None
+        groups = None
+        if self.groups is not None and other.groups is not None:
+            groups = np.concatenate([self.groups, other.groups])
         weights = None if self.weights is None else np.append(self.weights, np.ones(len(other)))
         return Dataset(np.concatenate([self.ids, other.ids]), tuple(views), labels, groups, weights)
 

@@ -40,7 +40,7 @@ def _view_details(view: View, hashes: np.ndarray) -> dict[str, Any]:
     if not len(view.rows):
         constant = np.zeros(view.features, bool)
     elif view.is_sparse:
-        constant = (values.max(0).toarray() == values.min(0).toarray()).ravel()
+        constant = (view.values.max(0).toarray() == view.values.min(0).toarray()).ravel()
     else:
         constant = ~(np.fmax.reduce(values) > np.fmin.reduce(values))
     return {

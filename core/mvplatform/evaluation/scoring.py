@@ -33,7 +33,7 @@ def pooled(folds: Sequence[Scored | None], data: Dataset) -> Scored | None:
     found = [fold for fold in folds if fold]
     if len(found) < 2:
         return next(iter(found), None)
-    ids, scores = (np.concatenate([fold[at] for fold in found]) for at in (0, 1))
+    ids, scores = np.concatenate([x.ids for x in found]), np.concatenate([x.scores for x in found])
     order = np.argsort(data.positions(ids), kind="stable")
     parts = [fold.labels for fold in found if fold.labels]
     values, known = np.vstack([x.values for x in parts]), np.vstack([x.known for x in parts])

@@ -104,7 +104,7 @@ class TopLabelsAuc(_Multilabel):
         r, labels = outcome.derive(ranking), outcome.scores.shape[1]
         hits = np.bincount(r.rank - 1, minlength=labels).cumsum()
         predicted = np.bincount(r.known, minlength=labels + 1)[:0:-1].cumsum()[::-1].cumsum()
-        false, recall = predicted - hits, hits / max(1, hits[-1])
+        false, recall = predicted - hits, hits / max(1, int(hits[-1]))
         width = false[-1] - false[0]
         return float(np.trapezoid(recall, false) / width if width else recall[-1])
 

@@ -55,7 +55,7 @@ class OneHot(Transform):
         )
 
     def fit(self, view: View) -> Fitted:
-        seen = []
+        seen: list[Fitted] = []
         for column, texts in view.categories.items():
             codes = np.unique(view.values[:, column])
             codes = codes[~np.isnan(codes)]

@@ -49,7 +49,7 @@ def semantic_hypergraph(
         cosines = vectors @ vectors.T
         return cosines - cosines.mean()
 
-    rows = rng.permutation(np.flatnonzero(labels.any(1).cpu().numpy()))
+    rows = torch.from_numpy(rng.permutation(np.flatnonzero(labels.any(1).cpu().numpy())))
     meanings = (labels @ embed(labels) / labels.sum(1, keepdim=True).clamp_min(1))[rows]
     edges = (links_to(nearest(meanings, k)[1], len(rows)) + sparse.eye_array(len(rows))).tocoo()
     members = sparse.coo_array((edges.data, (edges.row, rows[edges.col])), (len(rows), len(labels)))

@@ -49,7 +49,8 @@ def strength(eigenvectors: Sequence[Tensor], graph: Links, rng: np.random.Genera
         torch.cat([*map(functional.normalize, eigenvectors)], 1),
         eigenvectors[0].shape[1],
     )
-    centres = kmeans(points[rng.permutation(len(points))[:SAMPLE_ROWS]], count, rng, restarts=2)
+    sample = rng.permutation(len(points))[:SAMPLE_ROWS].tolist()
+    centres = kmeans(points[sample], count, rng, restarts=2)
     distances, nearest = torch.cdist(points, centres).topk(2, largest=False)
     first, second = nearest[:, 0][graph.ends]
     weights = graph.weights / graph.weights.sum().clamp(min=TINY)
@@ -60,7 +61,7 @@ def strength(eigenvectors: Sequence[Tensor], graph: Links, rng: np.random.Genera
 
 def is_like_noise(spaces: Spaces, count: int, rng: np.random.Generator) -> bool:
     """Whether one Gaussian cloud with the variances of these rows divides about as well."""
-    points = spaces.joint[rng.permutation(spaces.rows)[:SAMPLE_ROWS], : max(20, 2 * count)]
+    points = spaces.joint[rng.permutation(spaces.rows)[:SAMPLE_ROWS].tolist(), : max(20, 2 * count)]
     if not 1 < count < len(points):
         return False
     found = []

@@ -101,7 +101,7 @@ def _signs(table: Table, at: int) -> np.ndarray:
 
 def _matrix(table: Table, positions: Sequence[int], options: TableOptions) -> Labels:
     signs = np.column_stack([_signs(table, at) for at in positions])
-    for row, column in np.argwhere(~np.isin(signs, (-1, 0, 1)) & (signs == signs))[:1]:
+    for row, column in np.argwhere(~np.isin(signs, (-1, 0, 1)) & (signs == signs))[:1].tolist():
         at = positions[column]
         raise UserError(
             f"{table.place(at, row)} holds {table.text(at)[row][:60]!r}. With a column for each "

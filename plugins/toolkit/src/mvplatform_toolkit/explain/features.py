@@ -57,7 +57,7 @@ def important_features(held: HeldOut, metric: Metric, count: int) -> list[Featur
     compared = held.compared(metric, [*leading.values()], rows, truth)
     changes = {at: (x.low, x.high) for at, (_, x) in zip(leading, compared, strict=True)}
     features = []
-    for at in np.argsort(-importances, kind="stable"):
+    for at in np.argsort(-importances, kind="stable").tolist():
         ends = sorted(sign * end for end in changes.get(at, [np.nan] * 2))
         view, column = held.plan.data.views[pairs[at][0]], pairs[at][1]
         name = view.columns[column] if view.columns else str(column)

@@ -128,7 +128,7 @@ class Scores:
                 side.set_ticks(shown, [f"{values[at]:g}" for at in shown])
                 side.set_label_text(self._axis(axis))
             if max(means.shape) < _MAX_LABELLED:
-                for row, column in np.argwhere(np.isfinite(means)):
+                for row, column in np.argwhere(np.isfinite(means)).tolist():
                     mean = means[row, column]
                     ink = "white" if sum(image.to_rgba(mean)[:3]) < 1.6 else "black"
                     size = rcParams["font.size"] * min(0.875, 5.5 / len(columns))
