@@ -17,3 +17,14 @@ def importing() -> Iterator[None]:
         if len(sys.modules) > before:
             gc.freeze()
         gc.enable()
+
+
+def leave_quickly() -> None:
+    """Skip Python's last collections, which would visit all of torch.
+
+    Triton, which comes with torch's CUDA build, prints every object of its own that they miss.
+    """
+    if "triton" in sys.modules:
+        gc.unfreeze()
+    else:
+        gc.freeze()

@@ -1,7 +1,6 @@
 """The `mvp` command. Each subcommand imports what it needs only when it runs."""
 
 import atexit
-import gc
 import io
 import logging
 import signal
@@ -13,6 +12,7 @@ import click
 
 from mvplatform.errors import RunError, UserError
 from mvplatform.registry import Written, installed, is_first_party
+from mvplatform.startup import leave_quickly
 
 _COMMANDS = {
     "run": "run",
@@ -92,5 +92,5 @@ def main() -> None:
         # A redirection gets UTF-8, as the files of --out do, where Windows would choose cp1252.
         encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
-    atexit.register(gc.freeze)  # Python's last collections would visit all of torch.
+    atexit.register(leave_quickly)
     cli(prog_name="mvp")

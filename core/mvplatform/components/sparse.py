@@ -69,7 +69,9 @@ class _Product(torch.autograd.Function):
 
 def _edges(matrix: sparse.csr_array, like: Tensor) -> tuple[Any, Tensor]:
     # torch-geometric takes over a second to import, and only graph models need it.
-    from torch_geometric import EdgeIndex
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "`torch.jit.script` is")  # Of layers that we do not use.
+        from torch_geometric import EdgeIndex
 
     entries = matrix.sorted_indices().tocoo()
     # Where torch-sparse is installed, torch-geometric calls its CUDA kernel, which reads int64.
