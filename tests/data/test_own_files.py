@@ -595,3 +595,21 @@ def test_a_test_part_is_not_scored_against_the_training_labels(tables):
     assert open_source(folder, ["views.views={x: x_te}"], model).load_like(schema).labels is None
     new = open_source(folder, ["views.views={x: x_te}", "views.labels=labels_te"], model)
     assert new.load_like(schema).labels.classes.tolist() == parts["labels_te"]
+
+
+def test_one_tables_header_line_never_cuts_samples_off_another(tables):
+    folder = tables(rna="assay" + ",rna" * 6 + "\n" + RNA.to_csv(), labels=PLAIN["labels"])
+    advice = "views.tables={rna: {header: 2}}"
+    with pytest.raises(UserError, match=f"holds the sample 'P-00'.*{re.escape(advice)}"):
+        open_source(folder, ["views.header=2"]).load()
+    data = open_source(folder, [advice]).load()
+    assert data.labels.labelled.sum() == 24 and list(data.views[0].columns) == list(RNA)
+    with pytest.raises(UserError, match="no table 'dna'"):
+        open_source(folder, ["views.tables.dna.header=2"]).load()
+
+
+def test_one_table_may_have_another_encoding(tables):
+    folder = tables(**PLAIN)
+    (folder / "blood.csv").write_text(PLAIN["blood"], "utf-16")
+    data = follow(folder, "views.tables={blood.csv: {encoding: utf-16}}")
+    assert np.allclose(data.views[0].values, BLOOD) and data.labels.labelled.all()

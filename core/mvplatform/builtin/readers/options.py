@@ -1,6 +1,6 @@
 """The readers' settings: what a user says where a file cannot speak for itself."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveInt
 
@@ -70,7 +70,20 @@ class ArrayOptions(MatrixOptions):
     )
 
 
-class TableOptions(MatrixOptions):
+class Layout(Reader.Settings):
+    """How a text file or a sheet is written."""
+
+    sep: Character | Literal["tab", "space"] | None = Field(
+        None, description="The separator between cells."
+    )
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
+    encoding: str = Field("utf-8", description="The text encoding.")
+    header: PositiveInt | Literal["none"] | None = Field(
+        None, description="The line that names the columns, counted from 1, or `none`."
+    )
+
+
+class TableOptions(Layout, MatrixOptions):
     id: Name | list[Name] | None = Field(
         None,
         description="The column that joins the tables. Of a list of names, each table uses the "
@@ -81,14 +94,15 @@ class TableOptions(MatrixOptions):
     label_sep: Character | None = Field(None, description="The separator in a list of labels.")
     text: Names = Field([], description="Columns that are text, even if they hold numbers.")
     blank: Names = Field([], description="More spellings of an empty cell, such as -999.")
-    sep: Character | Literal["tab", "space"] | None = Field(
-        None, description="The separator between cells."
+    tables: dict[Name, Layout] = Field(
+        default_factory=dict,
+        description="The `sep`, `decimal`, `encoding` or `header` of single tables, by name.",
     )
-    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
-    encoding: str = Field("utf-8", description="The text encoding.")
-    header: PositiveInt | Literal["none"] | None = Field(
-        None, description="The line that names the columns, counted from 1, or `none`."
-    )
+
+    def of_table(self, *names: str) -> Self:
+        """These settings, with the layout that `tables` gives to a table of one of these names."""
+        own = next((self.tables[name] for name in names if name in self.tables), Layout())
+        return self.model_copy(update=own.model_dump(exclude_defaults=True))
 
     @property
     def above_header(self) -> int:

@@ -75,7 +75,8 @@ def text_lines(path: Path, options: TableOptions) -> Iterator[Iterator[str]]:
         raise UserError(f"views.encoding: there is no encoding {options.encoding!r}.") from error
     wrong = UserError(
         f"It is not {options.encoding} text. Name its encoding, as in --set views.encoding=cp1252 "
-        "or --set views.encoding=utf-16, or save it as UTF-8."
+        "or --set views.encoding=utf-16, or save it as UTF-8. If the other tables differ, name it: "
+        f"--set 'views.tables={{{path.name}: {{encoding: utf-16}}}}'."
     )
 
     def lines(file: io.TextIOWrapper) -> Iterator[str]:

@@ -140,7 +140,7 @@ class Listing:
 
     def _in_file(self, path: Path, in_folder: bool = False) -> Iterator[Entry]:
         name, suffix = split(path)
-        options, known = self.options, model_columns(self.expected)
+        options, known = self.options.of_table(path.name, name), model_columns(self.expected)
         if suffix not in _WORKBOOKS:
             yield Entry(name, path.name, suffix, partial(_read, path, suffix, options, known))
             return
@@ -149,7 +149,7 @@ class Listing:
         book = Workbook(path)
         self.left_out |= {f"{path.name}, sheet {sheet}": "hidden" for sheet in book.hidden}
         for sheet in book.sheets:
-            read = partial(book.read, sheet, options, known)
+            read = partial(book.read, sheet, options.of_table(sheet.strip()), known)
             if len(book.sheets) == 1 or (in_folder and sheet == "Sheet1"):
                 yield Entry(name, path.name, suffix, read)
             else:
@@ -240,6 +240,9 @@ class Listing:
         return [table for table in tables if table not in notes]
 
     def _refuse_idle_settings(self) -> None:
+        for name in self.options.tables:
+            if not any(name in (entry.name, entry.file) for entry in self.entries):
+                raise self._no_table(name, " Correct views.tables.")
         formats = {"sep": _DELIMITED, "encoding": _TEXT, "header": (*_DELIMITED, *_WORKBOOKS)}
         for key, suffixes in formats.items():
             given = getattr(self.options, key) != TableOptions.model_fields[key].default

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, permutations
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +35,7 @@ def read_tables(path: Path, options: TableOptions, expected: Schema | None) -> D
     tables = [*views, *([] if label_table is None else [label_table]), *metadata]
     if tables:
         keys.give_ids(tables, options, expected)
+        _refuse_samples_as_headers(tables, options)
     group_of = roles.take_groups(tables, options.groups)
 
     labels, found = None, roles.take_labels(label_table, [*views, *metadata], options, expected)
@@ -84,6 +85,19 @@ def _open(listing: Listing) -> tuple[Table | None, list[Table], list[Table]]:
         roles.require_columns("text", options.text, tables)
         roles.require_columns("groups", [options.groups] if options.groups else [], tables)
     return label_table, views, [table for table in others if table is not label_table]
+
+
+def _refuse_samples_as_headers(tables: Sequence[Table], options: TableOptions) -> None:
+    """One table's `header` would cut the first samples off another."""
+    if not isinstance(options.header, int):
+        return
+    for table, other in permutations(tables, 2):
+        if table.key and table.key in other.ids and table.key != other.key:
+            raise UserError(
+                f"{table.file}: Line {options.header} holds the sample {table.key!r}, and is no "
+                "header. views.header applies to every table, so give it only to the table that "
+                f"needs it: --set 'views.tables={{{other.name}: {{header: {options.header}}}}}'."
+            )
 
 
 def _with_features(

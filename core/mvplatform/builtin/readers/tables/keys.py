@@ -255,6 +255,7 @@ def _take_ids(table: Table, at: int) -> None:
         place = f"after id {ids[row - 1]!r}" if row else "at the top"
         raise UserError(
             f"The row {place} has values, but nothing in {column}. Give it an id, or remove it."
+            + ("" if row else " If the header has two rows, name the second: --set views.header=2.")
         )
     if broken := [item for item in ids if item.count("\n") > 1]:
         raise UserError(f"An id spans several lines, as after an unclosed quote: {some(broken)}.")
