@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.metrics import average_precision_score, f1_score
 
 from mvplatform import Labels, Metric, Outcome, resolve
 
@@ -53,6 +54,18 @@ def test_equal_to_the_definitions_with_ties_unknowns_and_empty_rows(seed, rows, 
     known[np.arange(rows), rng.integers(labels, size=rows)] = True
     truth = rng.random((rows, labels)) < rng.choice([0, 0.2, 1])
     assert measure(scores, truth, known) == pytest.approx(by_definition(scores, truth, known))
+
+
+@pytest.mark.parametrize("levels", [2, 5, 10_000])
+def test_map_and_macro_f1_equal_those_of_scikit_learn_with_ties_and_absent_classes(levels):
+    rng = np.random.default_rng(levels)
+    classes = rng.choice([0, 1, 3], 60)
+    scores = (rng.integers(levels, size=(60, 5)) / levels).astype(np.float32) * [1, 1, 1, 1, 0]
+    outcome = Outcome(scores, Labels.from_classes(classes, [*"abcde"]), "classification")
+    precisions = [average_precision_score(classes == at, scores[:, at]) for at in (0, 1, 3)]
+    expected = [np.mean(precisions), f1_score(classes, scores.argmax(1), average="macro")]
+    found = [resolve(Metric, name).build().measure(outcome) for name in ("map", "macro_f1")]
+    assert found == pytest.approx(expected)
 
 
 def test_accuracy_matches_clusters_but_not_classes():

@@ -36,9 +36,11 @@ class MacroF1(Metric):
     target_kinds = ("classes",)
 
     def measure(self, outcome: Outcome) -> float:
-        from sklearn.metrics import f1_score
-
-        return float(f1_score(*outcome.derive(_pair), average="macro"))
+        # As scikit-learn's, whose import and checks would add a second to every command.
+        truth, predicted = outcome.derive(_pair)
+        sizes = np.bincount(np.r_[truth, predicted])
+        right = np.bincount(truth[truth == predicted], minlength=len(sizes))
+        return float((2 * right[sizes > 0] / sizes[sizes > 0]).mean())
 
 
 class BalancedAccuracy(Metric):

@@ -21,6 +21,13 @@ def _roc_area(truth: np.ndarray, scores: np.ndarray) -> float:
     return float(below.mean() / (2 * len(negatives)))
 
 
+def _average_precision(truth: np.ndarray, scores: np.ndarray) -> float:
+    # As scikit-learn's, for the same reason: the precision at each positive, with ties above it.
+    positives = np.sort(scores[truth])
+    found = len(positives) - np.searchsorted(positives, positives)
+    return float((found / (len(scores) - np.searchsorted(np.sort(scores), positives))).mean())
+
+
 class Auroc(Metric):
     """The area under the ROC curve of each class against the rest, averaged over the classes."""
 
@@ -45,9 +52,7 @@ class MeanAveragePrecision(Metric):
     target_kinds = ("multilabel", "classes")
 
     def measure(self, outcome: Outcome) -> float:
-        from sklearn.metrics import average_precision_score
-
-        return _macro(outcome, average_precision_score)
+        return _macro(outcome, _average_precision)
 
 
 class LogLoss(Metric):
