@@ -1,3 +1,4 @@
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from mvplatform import (
     MultiViewClassifier,
     MultiViewClusterer,
+    MultiViewImputer,
     MultiViewMultilabel,
     MultiViewRegressor,
     Plan,
@@ -241,3 +243,18 @@ def test_the_checks_of_scikit_learn(kind):
     check_estimator(model, expected_failed_checks=EXPECTED_FAILURES[kind], on_skip=None)
     manual = (Path(__file__).parents[1] / "docs/predict.md").read_text("utf-8")
     assert all(f"`{name}`" in manual for name in EXPECTED_FAILURES[kind])
+
+
+def test_the_imputer_gives_a_wide_frame_back_whole_and_in_order():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(40, 300)), index=np.arange(40) // 2).add_prefix("x")
+    table = table.astype({"x1": "float32", "x2": "Float64"}).copy().assign(side=[*"ab"] * 20)
+    given = table.mask(rng.random(table.shape) < 0.1)
+    imputer = MultiViewImputer([slice(None, None, -2), slice(1, 298, 2)])
+    filled = imputer.fit_transform(given)
+    pd.testing.assert_frame_equal(
+        filled.mask(given.isna().to_numpy()), given, check_dtype=False, check_exact=True
+    )
+    assert filled.columns[filled.isna().any()].tolist() == ["x299"]  # No view has it.
+    with warnings.catch_warnings(action="error"):
+        filled["more"] = 1  # pandas warns of a frame that is in many pieces.

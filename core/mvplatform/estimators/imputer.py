@@ -53,7 +53,7 @@ class MultiViewImputer(OneToOneFeatureMixin, TakesViews):
         if hasattr(X, "iloc"):
             table = X.copy()
             for name, columns in self.view_columns_.items():
-                table.isetitem(columns.tolist(), views[name])
+                table = _replaced(table, columns, views[name])
             return table
         table = _floats(X)
         for name, columns in self.view_columns_.items():
@@ -101,8 +101,30 @@ def _completed(given: Any, view: View, index: Any) -> Any:
     table = given.to_frame() if given.ndim == 1 else given
     frame = frame.reindex(columns=table.columns.map(str)) if view.columns else frame
     frame = frame.set_axis(table.index).set_axis(table.columns, axis=1)
-    blank = table.isna() & frame.notna()
-    # A column of whole numbers or of categories may not be able to hold what is filled in.
-    kinds = frame.dtypes[blank.any() & (frame.dtypes != table.dtypes)]
-    table = table.astype(kinds.to_dict()).mask(blank, frame)
+    table = _filled_from(table, frame)
     return table.iloc[:, 0] if given.ndim == 1 else table
+
+
+def _filled_from(table: pd.DataFrame, filled: pd.DataFrame) -> pd.DataFrame:
+    """Columns of floats are filled all at once, since pandas would take them one by one."""
+    blank = table.isna().to_numpy() & filled.notna().to_numpy()
+    floats = _holds_floats(table) & _holds_floats(filled)
+    if len(at := np.flatnonzero(blank.any(0) & floats)):
+        values = np.where(blank[:, at], filled.iloc[:, at], table.iloc[:, at])
+        table = _replaced(table, at, pd.DataFrame(values))
+    if len(at := np.flatnonzero(blank.any(0) & ~floats)):
+        # A column of whole numbers or of categories may not be able to hold what is filled in.
+        others = table.iloc[:, at].astype(filled.dtypes.iloc[at].to_dict())
+        table = _replaced(table, at, others.mask(blank[:, at], filled.iloc[:, at]))
+    return table
+
+
+def _holds_floats(table: pd.DataFrame) -> np.ndarray:
+    return np.array([isinstance(kind, np.dtype) and kind.kind == "f" for kind in table.dtypes])
+
+
+def _replaced(table: pd.DataFrame, positions: np.ndarray, columns: pd.DataFrame) -> pd.DataFrame:
+    """As `isetitem`, which is slow for many columns and leaves the frame in as many pieces."""
+    kept = np.setdiff1d(np.arange(table.shape[1]), positions)
+    joined = pd.concat([table.iloc[:, kept], columns.set_axis(table.index)], axis=1)
+    return joined.iloc[:, np.r_[kept, positions].argsort()].set_axis(table.columns, axis=1)
