@@ -5,10 +5,11 @@ import itertools
 import numpy as np
 import pytest
 import torch
+from torch.nn.modules.module import register_module_forward_pre_hook
 from torch.overrides import TorchFunctionMode
 
 import mvplatform
-from mvplatform import UserError, pick_device
+from mvplatform import RunError, UserError, pick_device
 from mvplatform.testing import pretend_cuda, toy_data
 from mvplatform.training.devices import pick_devices
 
@@ -111,6 +112,38 @@ def test_a_callers_autocast_on_the_gpu_does_not_reach_a_fit():
         usual = fit().scores
         with torch.autocast("cuda", torch.bfloat16):
             np.testing.assert_array_equal(fit().scores, usual)
+
+
+@pytest.mark.parametrize("is_older_setting", [True, False])
+def test_a_callers_tf32_reaches_neither_a_fit_nor_a_prediction(is_older_setting):
+    matmul, seen = torch.backends.cuda.matmul, set()
+    try:
+        if is_older_setting:
+            torch.set_float32_matmul_precision("high")
+        else:
+            matmul.fp32_precision = "tf32"
+        with register_module_forward_pre_hook(lambda *_: seen.add(matmul.allow_tf32)):
+            fit().model.predict(toy_data())
+        assert seen == {False} and matmul.fp32_precision == "tf32"
+        assert not is_older_setting or torch.get_float32_matmul_precision() == "high"
+    finally:
+        torch.set_float32_matmul_precision("highest")
+        matmul.fp32_precision = torch.backends.mkldnn.matmul.fp32_precision = "none"
+
+
+@pytest.mark.parametrize(
+    "words", ["CUDA error: out of memory", "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling"]
+)
+def test_a_full_gpu_is_named_whichever_library_finds_it(words):
+    def fail(*_):
+        raise RuntimeError(words)
+
+    with pretend_cuda():
+        model = fit().model
+        for use in (model.predict, model.embed):
+            refusal = pytest.raises(RunError, match="Out of memory on cuda:0")
+            with register_module_forward_pre_hook(fail), refusal:
+                use(toy_data())
 
 
 def test_a_callers_default_device_does_not_reach_a_fit():

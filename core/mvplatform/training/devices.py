@@ -2,13 +2,17 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
+from typing import Any
 
 import torch
 
 from mvplatform.data.streams import stream
 from mvplatform.errors import RunError, UserError
+
+_OUT_OF_MEMORY = ("can't allocate memory", "CUDA error: out of memory", "_STATUS_ALLOC_FAILED")
+"""How the CPU's allocator, the driver, and libraries such as cuBLAS say it."""
 
 
 def pick_device(name: str) -> torch.device:
@@ -65,12 +69,34 @@ def torch_defaults() -> Iterator[None]:
             torch.enable_grad(),
             torch.autocast("cpu", enabled=False),
             torch.autocast("cuda", enabled=False),
+            _full_float32(),
             # Setting a default device slows every torch call, so it is set only to undo another.
             nullcontext() if torch.get_default_device().type == "cpu" else torch.device("cpu"),
         ):
             yield
     finally:
         torch.set_default_dtype(dtype)
+
+
+@contextmanager
+def _full_float32() -> Iterator[None]:
+    """Scripts for GPUs often allow TF32 products, whose three digits are too few for a kernel."""
+    backends: list[Any] = [torch.backends.cuda.matmul, torch.backends.mkldnn.matmul]
+    before = [backend.fp32_precision for backend in backends]
+    if set(before) <= {"none", "ieee"}:
+        yield
+        return
+    # Torch keeps an older setting beside these, and raises wherever it finds that they disagree.
+    older = "highest"
+    with suppress(RuntimeError):
+        older = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision("highest")
+    try:
+        yield
+    finally:
+        torch.set_float32_matmul_precision(older)
+        for backend, precision in zip(backends, before, strict=True):
+            backend.fp32_precision = precision
 
 
 @cache
@@ -101,7 +127,7 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
 
 def is_out_of_memory(error: BaseException) -> bool:
     exhausted = isinstance(error, MemoryError | torch.OutOfMemoryError)
-    return exhausted or "can't allocate memory" in str(error)
+    return exhausted or any(words in str(error) for words in _OUT_OF_MEMORY)
 
 
 @contextmanager

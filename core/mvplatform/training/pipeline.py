@@ -73,7 +73,7 @@ class Pipeline:
 
     def embed(self, data: Dataset) -> np.ndarray | None:
         """Return the model's representation of untransformed rows, if it has one."""
-        with torch_defaults():
+        with explained_memory_errors(self.model.device), torch_defaults():
             return self.model.embed(self.transform(data))
 
     def notes(self) -> list[str]:
