@@ -46,3 +46,16 @@ def test_redirected_output_keeps_text_that_cp1252_lacks(save_npz):
         env=os.environ | {"PYTHONIOENCODING": "cp1252"},
     )
     assert "αβγ" in output.decode()
+
+
+@pytest.mark.slow
+def test_the_pretended_gpu_and_a_graph_model_print_no_notice_of_a_library():
+    script = (
+        "from mvplatform.testing import pretend_cuda\n"
+        "from mvplatform.cli import cli\n"
+        "with pretend_cuda(): cli(['run', 'quickstart', '--set=model.train.epochs=1'])"
+    )
+    run = ["-m", "mvplatform", "run", "dmhnf_yeast", "--seeds=0", "--set=model.train.epochs=1"]
+    for arguments, recipe in (["-c", script], "quickstart"), (run, "dmhnf_yeast"):
+        done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+        assert (done.returncode, done.stderr) == (0, f"{recipe}, seed 0: done\n")

@@ -1,5 +1,6 @@
 """Keeps the garbage collector away from the objects that large libraries make on import."""
 
+import atexit
 import gc
 import sys
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ def importing() -> Iterator[None]:
     finally:
         if len(sys.modules) > before:
             gc.freeze()
+            atexit.register(leave_quickly)  # A command may be called inside another program.
         gc.enable()
 
 

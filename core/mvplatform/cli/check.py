@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from mvplatform.cli.options import recipe_options
+from mvplatform.startup import importing
 
 
 @click.command()
@@ -15,10 +16,11 @@ def check(**recipe: Any) -> None:
     No data is read. For a study, every combination of its grid is validated, and the first is
     printed.
     """
-    from mvplatform.recipe import yaml_text
-    from mvplatform.recipe.grid import expand
-    from mvplatform.recipe.recipe import compose
-    from mvplatform.registry import installed
+    with importing():
+        from mvplatform.recipe import yaml_text
+        from mvplatform.recipe.grid import expand
+        from mvplatform.recipe.recipe import compose
+        from mvplatform.registry import installed
 
     cells = expand(compose(**recipe), installed())
     if cells[0].coordinates:

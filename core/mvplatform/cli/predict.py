@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from mvplatform.cli.options import device_option, force_option, offline_option, set_option
+from mvplatform.startup import importing
 
 if TYPE_CHECKING:
     from mvplatform.records.trained import TrainedModel
@@ -46,7 +47,8 @@ def model_files(model: Path) -> list[Path]:
 
 
 def open_model(model: Path, device: str) -> "TrainedModel":
-    from mvplatform.records.trained import load
+    with importing():
+        from mvplatform.records.trained import load
 
     trained = load(model, device)
     if trained.corrupted:

@@ -1,5 +1,6 @@
 """A pretended GPU, on which the CUDA path runs with the CPU's arithmetic."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -19,7 +20,9 @@ def pretend_cuda(count: int = 1) -> Iterator[PretendedGpus]:
     known calls that have no CUDA kernel. Backward passes, CUDA's rounding and its memory are not
     imitated. The object that it gives lists in `waits` each call that read values back.
     """
-    from torch_geometric import EdgeIndex, Index
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "`torch.jit.script` is")  # Of layers that we do not use.
+        from torch_geometric import EdgeIndex, Index
 
     gpus = PretendedGpus(count)
     with ExitStack() as stack:
