@@ -375,6 +375,20 @@ def test_four_first_runs_at_once_after_an_interrupted_creation(spawn, folder):
     assert len(found) == 8
 
 
+def test_a_name_rounds_a_long_number_and_its_parameter_does_not(mvp):
+    mvp("run", *QUICK, "--set", "model.dropout=0.3047256748327938")
+    parent = runs()[0]
+    assert parent.info.run_name.endswith("dropout=0.304726")
+    assert parent.data.params["model.dropout"] == "0.3047256748327938"
+
+
+def test_ui_prints_no_link_to_a_port_that_is_taken(mvp):
+    open_store()
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        refused = mvp("ui", "--port", other.getsockname()[1], status=2)
+    assert "Choose another port" in refused.stderr and "http" not in refused.stdout
+
+
 @pytest.mark.slow
 def test_ui_serves_the_store_on_loopback(mvp, spawn, free_port):
     mvp("run", *QUICK)

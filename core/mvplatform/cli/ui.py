@@ -1,15 +1,22 @@
 """`mvp ui`."""
 
 import os
+import socket
 import sys
 
 import click
 
 
 @click.command()
-@click.option("--port", default=5000, show_default=True, type=click.IntRange(1, 65535))
+@click.option(
+    "--port",
+    default=5000,
+    show_default=True,
+    type=click.IntRange(1, 65535),
+    help="The port to listen on.",
+)
 def ui(port: int) -> None:
-    """Open the MLflow UI on the store that runs log to, on this machine only."""
+    """Start MLflow's web interface on this machine, and print links to your runs."""
     from mvplatform.errors import UserError
     from mvplatform.tracking import store
 
@@ -21,6 +28,14 @@ def ui(port: int) -> None:
         raise UserError(
             f"There is no {path} yet. Run a recipe first, or go to the folder of your runs."
         )
+    # If the port were taken, the links would open whatever else is listening there.
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError as error:
+        raise UserError(
+            f"Cannot listen on port {port}: {os.strerror(error.errno or 0)}. "
+            "Choose another port with --port."
+        ) from None
     client, address = store.open_store(), f"http://127.0.0.1:{port}"
     from mvplatform.tracking.listing import links
 
@@ -29,6 +44,9 @@ def ui(port: int) -> None:
         click.echo(f"  {name}: {link}")
     # One worker and no job runner take a sixth of the default's memory.
     os.environ.setdefault("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
+    # A log line for every request would scroll the links out of sight.
+    os.environ.setdefault("MLFLOW_UVICORN_OPTS", "--log-level warning")
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:starlette.middleware.wsgi is deprecated")
     server = [
         "--backend-store-uri",
         store.engine_uri(path) if path else uri,

@@ -21,7 +21,7 @@ def run_name(about: dict[str, Any], seed: int | None) -> str:
 
 
 def first_tags(about: dict[str, Any], commit: str) -> dict[str, str]:
-    """Those that a parent and its children share."""
+    """The tags that a parent run and its child runs share."""
     tags = {
         "method": about["method"][:1000],
         "variant": about["variant"][:1000],
@@ -51,7 +51,7 @@ def dataset(data: dict[str, Any]) -> DatasetInput:
 
 
 def supersede(client: Any, experiment: str, run_id: str, lineage: str) -> None:
-    """Mark the runs of the same recipe and data that other code made, or that this one repeats."""
+    """Mark other runs of this recipe and data if their code differs or their seeds are repeated."""
     runs = client.search_runs([experiment], f"tags.`mvp.lineage` = '{lineage}'")
     (own,) = (run for run in runs if run.info.run_id == run_id)
     if SUPERSEDED in own.data.tags:

@@ -23,7 +23,7 @@ Point = tuple[int, str, float]
 
 
 class Mirror:
-    """Runs that an earlier attempt left are taken up again. The seed None is the parent."""
+    """Sends a folder to MLflow, reusing an earlier attempt's runs. Seed None is the parent."""
 
     def __init__(
         self, client: Any, experiment: str, commit: str, path: str, about: dict[str, Any]
@@ -140,7 +140,7 @@ class Mirror:
         self._status[seed] = status
 
     def _send_scores(self, seed: int, known: Mapping[str, float]) -> None:
-        """Those that MLflow lacks. A finished seed gains some when a metric is added."""
+        """Send the scores that MLflow lacks, such as those of a metric that was added later."""
         record = json.loads((self.path / f"seed-{seed}/result.json").read_bytes())
         values = record["metrics"] | {f"validation_{k}": v for k, v in record["validation"].items()}
         values |= _times(record) | {"parameters": record["parameters"]}

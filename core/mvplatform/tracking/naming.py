@@ -36,11 +36,12 @@ def _setting(key: str, value: Any) -> str:
         return value
     for prefix in _OBVIOUS:
         key = key.removeprefix(prefix)
-    return f"{key}={value}"
+    # A search proposes numbers with sixteen digits.
+    return f"{key}={float(f'{value:g}') if isinstance(value, float) else value}"
 
 
 def lineage(given: dict[str, Any], identity: dict[str, Any]) -> str:
-    """The same for a recipe as written on the same data, whatever the code and its defaults."""
+    """A key that stays the same for one recipe and data set when the code or defaults change."""
     settings = {key: str(value) for key, value in flatten(given).items() if _is_a_variant(key)}
     fixed = {k: v for k, v in identity.items() if k.endswith("fingerprint") or k == "chosen by"}
     return digest([settings, fixed])

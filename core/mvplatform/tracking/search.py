@@ -16,7 +16,7 @@ SUPERSEDED = "superseded_by"
 
 
 def tracked_runs(experiment: str) -> list[StoredRun]:
-    """An experiment's parent runs, less those that are superseded or that a later one repeats."""
+    """An experiment's parent runs, except those that are superseded or that were repeated."""
     client = open_store()
     from mlflow.artifacts import load_dict
     from mlflow.exceptions import MlflowException
@@ -37,7 +37,7 @@ def tracked_runs(experiment: str) -> list[StoredRun]:
 
 
 def current(runs: list[Any]) -> list[Any]:
-    """Those that are not superseded, each in the place of the first run of its recipe."""
+    """The runs that are not superseded, in the order in which their recipes first ran."""
     groups = defaultdict(list)
     for run in runs:
         groups[run.data.tags.get("mvp.lineage", run.info.run_id)].append(run)
@@ -65,7 +65,7 @@ def _parents(client: Any, name: str) -> Iterator[Any]:
 
 
 def log_files(files: Sequence[Path], folders: Sequence[Path], under: str) -> str:
-    """Add files to one folder's own run, or for several to a run called `under` beside theirs.
+    """Log files to the folder's own run or, for several folders, to a run named by `under`.
 
     It returns a line that says what happened. The folder is the record, so a tracker that fails
     is no error.

@@ -147,7 +147,7 @@ def check_version(path: Path, seconds: float) -> None:
 
 @cache
 def _latest_revisions() -> set[str]:
-    """Of the installed MLflow's Alembic migrations, the one that no other follows."""
+    """The newest Alembic revision of the installed MLflow, read without importing it."""
     spec = find_spec("mlflow")
     assert spec and spec.origin
     scripts = Path(spec.origin).parent.glob("store/db_migrations/versions/*.py")
