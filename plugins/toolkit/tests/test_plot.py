@@ -144,6 +144,31 @@ def test_score_against_time_names_each_method_and_joins_the_unbeaten(result):
     assert [box.count_overlaps(boxes) for box in boxes] == [1] * 4
 
 
+def test_a_name_among_crowded_dots_cannot_be_taken_for_that_of_another(result):
+    crowd = [("naim3l", 0.7219, 0.53), ("glocal", 0.7222, 0.63), ("cdmm", 0.7198, 0.53)]
+    others = [("prior", 0.6875, 0.02), ("dm2l", 0.722, 0.22), ("network", 0.7309, 0.68)]
+    for model, ap, seconds in [*crowd, *others, ("dicnet", 0.7437, 5.2)]:
+        result(f"runs/{model}", model, [ap - 0.01, ap + 0.01], seconds=seconds)
+    figure = figures(kinds=["time"])["ap-against-seconds"]
+    (axes,) = figure.axes
+    dots = axes.transData.transform([text.xy for text in axes.texts])
+    for own, (text, drawn) in enumerate(zip(axes.texts, axes.containers, strict=True)):
+        box = Text.get_window_extent(text)
+        nearest = np.linalg.norm(dots - dots.clip(box.min, box.max), axis=1).argmin()
+        assert nearest == own or text.arrow_patch.get_visible()
+        assert text.get_color() == drawn[0].get_color()
+    assert len({text.get_color() for text in axes.texts}) == 7
+    assert figure.get_figwidth() == 3.3
+
+
+def test_the_few_curves_of_a_large_study_differ_in_colour(recipe):
+    priors = {f"prior {number}": {"model": "prior"} for number in range(6)}
+    methods = {"first": {}, **priors, "last": {"model.width": 4}}
+    mvplatform.study(recipe(grid={"method": methods}), out="runs")
+    first, last = figures(kinds=["curves"])["curves"].axes[0].lines
+    assert first.get_color() != last.get_color()
+
+
 @pytest.mark.parametrize(
     ("sets", "bars", "difference"), [(6, [[1, 2], [2, 3], [3, 4]], "1.91"), (2, [[1, 4]], "3.32")]
 )

@@ -38,11 +38,15 @@ def of_study(comparison: Comparison) -> Drawn:
         }
 
     def draw(axes: Axes, panel: tuple[Condition, Lines]) -> None:
-        _draw(axes, panel[1], comparison.names)
+        _draw(axes, panel[1], order)
         axes.set_ylabel(_validation(comparison, panel[0].runs[0]))
 
     small = [c for c in comparison.conditions if len(c.runs) <= _MAX_METHODS][:MAX_PANELS]
     panels = {f"{c.name}, seed {c.draws[0][0]}": (c, found) for c in small if (found := lines(c))}
+    order = comparison.names
+    if colour(len(order) - 1) in map(colour, range(len(order) - 1)):
+        # There are too few colours to keep some for the methods that have no curve.
+        order = [name for name in order if any(name in found for _, found in panels.values())]
     yield from panelled("curves", panels, draw)
 
 

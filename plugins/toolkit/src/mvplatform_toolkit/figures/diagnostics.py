@@ -15,7 +15,7 @@ _PER_VIEW = ("view_", "walk_")
 
 
 def of_run(run: Run, title: str = "") -> Drawn:
-    """Scalars and vectors over all seeds; matrices of the first seed."""
+    """Draw scalars and vectors as means over the seeds, and the matrices of the first seed."""
     seeds = [arrays for seed, _ in run.draws if (arrays := run.stored.diagnostics(seed))]
     if not seeds:
         return

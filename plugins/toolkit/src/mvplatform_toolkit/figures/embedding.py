@@ -15,7 +15,7 @@ _MAX_LABELS = 9
 
 
 def of_run(run: Run, title: str = "") -> Drawn:
-    """That of the first seed. Clustering saves it, and other tasks compute it from their data."""
+    """The first seed's embedding. Clustering saves it, and other tasks compute it from the data."""
     seed = run.draws[0][0]
     if "embedding" in (arrays := run.stored.diagnostics(seed)):
         return _clusters(arrays, title)
@@ -63,7 +63,7 @@ def _clusters(arrays: dict[str, np.ndarray], title: str) -> Drawn:
 
 
 def _labelled(points: np.ndarray, labels: Labels, part: str, title: str) -> Drawn:
-    """Coloured by class, by each row's rarest of the commonest labels, or by the first target."""
+    """Colour each row by its class, its first target, or the rarest shown label that it has."""
 
     def draw(axes: Axes, _: None) -> None:
         if labels.values.dtype != bool:

@@ -50,7 +50,7 @@ def drawn(comparison: Comparison, metrics: Sequence[str], kinds: Sequence[str], 
 def of_scores(
     comparison: Comparison, metrics: Sequence[str], time: str, kinds: Sequence[str] = ()
 ) -> Drawn:
-    """Of these metrics, or else of each task's first. Crowded figures must be asked for."""
+    """Figures of these metrics, or of each task's first. Crowded ones are drawn only if asked."""
     if not kinds:
         is_few = len(comparison.names) <= _MAX_METHODS
         kinds = ["scores", *["time"] * (is_few and len(comparison.conditions) <= MAX_PANELS)]

@@ -1,4 +1,4 @@
-"""The layout that all figures share: a column's width a panel, and readable without colour."""
+"""The layout that all figures share: their panels, titles, labels and legend."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -19,9 +19,9 @@ Drawn = Iterator[tuple[str, Figure]]
 MAX_PANELS = 12
 MARKERS = "os^Dv"
 _COLUMN, _TEXT_WIDTH = 3.3, 6.9
-"""Inches, of one column of a page and across both."""
+"""The widths of one column of a page and of both columns, in inches."""
 _NARROWEST_PANEL = 1.6
-"""Inches. A panel that asks for more than a column is hardly narrowed at all."""
+"""In inches. A panel that is wider than a column keeps at least 90% of its width instead."""
 
 
 def colour(number: int) -> Any:
@@ -48,7 +48,7 @@ def panelled[T](
     titles, inches = list(panels), current.get().inches
     for start in range(0, len(titles), MAX_PANELS):
         page = titles[start : start + MAX_PANELS]
-        width = inches[0] if inches else max(size[0], min(size[0] * len(page), _TEXT_WIDTH))
+        width = inches[0] if inches else _width(size[0], len(page))
         most = max(1, int(width / max(_NARROWEST_PANEL, 0.9 * size[0] * (size[0] > _COLUMN))))
         columns = min(2 if len(page) == 4 else 3, len(page), most)
         rows = math.ceil(len(page) / columns)
@@ -57,14 +57,22 @@ def panelled[T](
         for number, own in enumerate(page, 1):
             heading = fill(own, _letters(width / columns))
             drawn.append(axes := figure.add_subplot(rows, columns, number, title=heading))
+            axes.title.set_wrap(True)  # Long tick labels push a title towards the edge.
             draw(axes, panels[own])
         _label(figure, drawn, title)
         _add_legend(figure, drawn)
         yield name + f"-{start // MAX_PANELS + 1}" * (len(titles) > MAX_PANELS), figure
 
 
+def _width(panel: float, count: int) -> float:
+    """In inches. One panel fills a column exactly, unless it needs clearly more room."""
+    if count == 1 and panel < 1.1 * _COLUMN:
+        return _COLUMN
+    return max(panel, min(panel * count, _TEXT_WIDTH))
+
+
 def _letters(inches: float) -> int:
-    """About how many fit into this width."""
+    """About how many letters fit into this width."""
     return max(8, int(inches * 115 / rcParams["font.size"]))
 
 

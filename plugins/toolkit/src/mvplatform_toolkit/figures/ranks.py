@@ -12,7 +12,7 @@ from mvplatform_toolkit.compare.tables import p_statement
 from mvplatform_toolkit.figures.panels import Drawn, colour, panelled
 
 _BAR_STEP = 0.5
-"""In lines of text, as are all heights here."""
+"""The distance between two bars. All heights here are in lines of text."""
 
 
 def of_comparison(comparison: Comparison, metric: str) -> Drawn:

@@ -166,7 +166,7 @@ class Scores:
             figures.set_ticks(places, map(_text, means))
             figures.tick_params(length=0)
             axes.invert_yaxis()
-            start = f" (from the prior, {_text(base)})" * bool(base)
+            start = f" (bars start at the prior, {_text(base)})" * bool(base)
             axes.set_xlabel(self.title + start)
             axes.grid(axis="x")
 
@@ -175,7 +175,7 @@ class Scores:
         yield from panelled(f"{self.stem}-bars", panels, draw, (max(width, 3.3), height))
 
     def _floor(self, runs: list[Run]) -> float:
-        """What label frequencies score, if the runs agree on it; else 0."""
+        """The score of the baseline that ignores the features, or 0 if the runs differ in it."""
         floors = np.array([np.mean(self.conditions[r].of(r.floor, self.metric)) for r in runs])
         return float(floors[0]) if np.allclose(floors, floors[0]) else 0.0
 
@@ -184,7 +184,7 @@ _CENTRED: dict[str, Any] = {"ha": "center", "va": "center"}
 
 
 def _divided(panels: dict[str, Series], most: int) -> dict[str, Series]:
-    """With each panel of too many series cut into numbered ones."""
+    """Split each panel that has more than `most` series into numbered panels."""
     return {
         title + f" ({start // most + 1})" * (len(series) > most): dict(
             itertools.islice(series.items(), start, start + most)
@@ -195,7 +195,7 @@ def _divided(panels: dict[str, Series], most: int) -> dict[str, Series]:
 
 
 def _remark(run: Run) -> str:
-    """By the recipe's setting, so that clustering, which always sees all rows, goes unremarked."""
+    """Mark a run whose recipe sets `transductive`. Clustering always is, and gets no mark."""
     return " (transductive)" * bool(run.settings.get("transductive"))
 
 

@@ -6,12 +6,13 @@ import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.path import Path
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from matplotlib.transforms import Bbox
 
 from mvplatform_toolkit.compare.comparison import Comparison, Condition, spread
-from mvplatform_toolkit.figures.panels import Drawn, colour, panelled
+from mvplatform_toolkit.figures.panels import Drawn, look, panelled
 
 _DIRECTIONS = [(1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1), (0, 1), (0, -1)]
 _DISTANCES = (4, 11, 20, 30)
@@ -30,17 +31,12 @@ def of_comparison(comparison: Comparison, metric: str, time: str) -> Drawn:
         gains = condition.gains(metric).mean(1)[order]
         front = np.array(order, int)[gains >= np.maximum.accumulate(gains)]
         axes.step(seconds[front], means[front], where="post", color="0.75", linewidth=0.8)
-        axes.errorbar(
-            seconds[order],
-            means[order],
-            deviations[order],
-            fmt="o",
-            color=colour(0),
-            elinewidth=0.7,
-        )
         for at in order:
             name = comparison.methods[condition.runs[at]]
-            note = axes.annotate(name, (seconds[at], means[at]), (0, 0), **_NAME)
+            own = look(comparison.names.index(name))
+            axes.errorbar(seconds[at], means[at], deviations[at], elinewidth=0.7, **own)
+            # Among crowded dots, the colour tells which one a name belongs to.
+            note = axes.annotate(name, (seconds[at], means[at]), (0, 0), c=own["color"], **_NAME)
             note.set_in_layout(False)
         axes.set(xscale="log", xlabel=comparison.title(time), ylabel=comparison.label(metric))
         axes.margins(0.12)
@@ -70,7 +66,7 @@ _NAME: dict = {
 
 
 def _place_names(figure: Figure) -> None:
-    """Each name takes the nearest place where it covers no dot, no line and no other name."""
+    """Put each name as near to its dot as it can be without covering a dot, a line or a name."""
     figure.draw_without_rendering()
     pixels = figure.dpi / 72
     for axes in figure.axes:
@@ -92,8 +88,14 @@ def _place_names(figure: Figure) -> None:
             ]
             clashes = [
                 4 * (box.count_overlaps(taken) + _leaves(box, axes.bbox))
+                + 3
+                * (
+                    _crosses(box, dot, taken)
+                    if far > _DISTANCES[0]
+                    else _is_unclear(box, dot, dots)
+                )
                 + box.count_overlaps(lines)
-                for box in boxes
+                for box, (_, far) in zip(boxes, options, strict=True)
             ]
             (way, far), box = options[best := int(np.argmin(clashes))], boxes[best]
             note.set(
@@ -103,6 +105,19 @@ def _place_names(figure: Figure) -> None:
             )
             note.arrow_patch.set_visible(far > _DISTANCES[0])
             taken.append(box)
+
+
+def _is_unclear(box: Bbox, own: np.ndarray, dots: np.ndarray | list) -> bool:
+    """Whether another dot is about as near to this name as its own dot."""
+    points = np.array([own, *dots])
+    distances = np.linalg.norm(points - points.clip(box.min, box.max), axis=1)
+    return bool((distances[1:] < 1.2 * distances[0]).sum() > 1)
+
+
+def _crosses(box: Bbox, own: np.ndarray, taken: list[Bbox]) -> bool:
+    """Whether the line from this name to its dot would cross another dot or name."""
+    line = Path([own, box.corners().mean(0)])
+    return any(line.intersects_bbox(other) for other in taken if not other.contains(*own))
 
 
 def _leaves(box: Bbox, frame: Bbox) -> bool:
