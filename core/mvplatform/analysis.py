@@ -25,7 +25,7 @@ def read_runs(
     validation: bool = False,
 ) -> list[StoredRun]:
     """The runs behind `results`, which takes the same arguments. Unfinished runs are included."""
-    experiments = dict.fromkeys(experiments)
+    experiments, metrics = dict.fromkeys(_names(experiments)), _names(metrics)
     # Cells of one study may share a folder, but one cell that was named twice counts once.
     found = {
         (run.folder and run.folder.resolve(), repr(run.record and run.record.cell)): run
@@ -60,8 +60,9 @@ def results(
     Args:
         folders: Runs, studies or folders of them. The default is runs/.
         experiments: MLflow experiments to read.
-        metrics: Only these. One that a run lacks is computed from its saved predictions. By
-            default, all that were recorded, and `seconds`, `cpu_seconds` and `parameters`.
+        metrics: The metrics to return. One that a run did not record is computed from its saved
+            predictions. The default is every recorded metric, with `seconds`, `cpu_seconds` and
+            `parameters`.
         validation: Give the scores of the validation rows, not those of the test rows.
     """
     import pandas as pd
@@ -74,10 +75,15 @@ def results(
     rows = [
         place | score | {"folder": folder and str(folder)}
         for place, (record, folder) in zip(places, finished, strict=True)
-        for score in _scores(record, metrics, validation)
+        for score in _scores(record, _names(metrics), validation)
     ]
     columns = dict.fromkeys(key for place in places for key in place)
     return pd.DataFrame(rows, columns=[*columns, *_OF_A_SCORE])
+
+
+def _names(given: Iterable[str]) -> list[str]:
+    """One name may be given without a list."""
+    return [given] if isinstance(given, str) else list(given)
 
 
 def _place(record: RunRecord) -> dict[str, Any]:
@@ -86,7 +92,7 @@ def _place(record: RunRecord) -> dict[str, Any]:
 
 
 def _telling_settings(records: list[RunRecord]) -> list[str]:
-    """Those that differ between runs with the same data, model and place in a grid."""
+    """The settings that differ between runs with the same data, model and place in a grid."""
     seen: dict[str, dict[str, Any]] = defaultdict(dict)
     keys: dict[str, None] = {}
     for record in records:

@@ -13,7 +13,7 @@ from scipy import stats
 import mvplatform
 from mvplatform.records import Spread
 from mvplatform.testing import toy_data
-from mvplatform_toolkit import table
+from mvplatform_toolkit import plot, table
 
 NOISE = np.array([0.002, -0.001, 0.001, -0.002])
 MEANS = {"one": {"a": 0.5, "b": 0.7, "c": 0.6}, "two": {"a": 0.4, "b": 0.3, "c": 0.4001}}
@@ -48,6 +48,23 @@ def test_best_second_significance_and_ranks(study):
     ]
     p = stats.friedmanchisquare(*([x[model] for x in MEANS.values()] for model in "abc")).pvalue
     assert f"p = {p:.3f} for AP, error." in table(paper=True)
+
+
+def test_the_note_says_which_tests_the_correction_covers(study):
+    assert "Holm's correction for all pairs in each row" in table(paper=True)
+    assert "Holm's correction in each row" in table(paper=True, against="a")
+
+
+def test_a_table_of_one_metric_has_no_row_for_data_without_it(study, result):
+    result("runs/three", "a", [0.5], data="three")
+    ap, error = table(pivot=True).split("\nerror\n")
+    assert "three" in ap and "three" not in error
+
+
+def test_one_name_needs_no_list(study):
+    assert rows(metrics="error", order="rank") == rows(metrics=["error"], order=["rank"])
+    assert set(mvplatform.results(metrics="cpu_seconds").metric) == {"cpu_seconds"}
+    assert list(plot(metrics="error", figures="ranks")) == ["error-ranks"]
 
 
 def test_one_data_set_ranks_the_methods_over_its_metrics(study):

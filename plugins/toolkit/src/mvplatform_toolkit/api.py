@@ -44,6 +44,7 @@ def table(
     The other options are `paper`, `pivot`, `against`, `format`, `digits`, `deviation`, `time`,
     `caption` and `label`. For example, `table("runs/study", paper=True, format="latex")`.
     """
+    metrics, order = _names(metrics), _names(order)
     comparison = compared(folders, experiments, metrics, validation, order, rename)
     return click.unstyle(tabulated(comparison, metrics, **options)[0])
 
@@ -67,6 +68,7 @@ def plot(
     from mvplatform_toolkit.figures import output
     from mvplatform_toolkit.figures.style import Look
 
+    metrics, order, figures = _names(metrics), _names(order), _names(figures)
     comparison = compared(folders, experiments, metrics, validation, order, rename)
     with Look(**look).applied():
         return dict(output.drawn(comparison, metrics, figures, time_metric(comparison, time)))
@@ -106,7 +108,7 @@ def tabulated(
     caption: str | None = None,
     label: str | None = None,
 ) -> tuple[str, list[str]]:
-    """The text, and the notes for which its format has no room."""
+    """The text of the tables, and any notes that the format cannot hold, as in CSV."""
     if format not in _KEYS:
         raise UserError(f"There is no format {format!r}. {choices(format, _KEYS)}")
     if paper and pivot:
@@ -138,6 +140,10 @@ def tabulated(
     else:
         lines = getattr(formats, format)(tables, notes)
     return "".join(f"{line}\n" for line in lines), []
+
+
+def _names(given: Sequence[str]) -> Sequence[str]:
+    return [given] if isinstance(given, str) else given
 
 
 def _filled_down(rows: Iterable[Sequence[Any]]) -> Iterable[list[str]]:

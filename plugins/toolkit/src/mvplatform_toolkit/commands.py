@@ -28,15 +28,16 @@ def _inches(context: click.Context, option: click.Parameter, given: str | None) 
 
 
 def _comparison_options(command: Any) -> Any:
-    """Those that choose and name what `compare` and `plot` show."""
+    """Add the options that `compare` and `plot` share."""
     options = [
         click.option(
             "--metric",
             "metrics",
             multiple=True,
             metavar="NAME",
-            help="A metric, or seconds, cpu_seconds or parameters; may be repeated. The first "
-            "ranks the methods. One that the runs lack is computed from their saved predictions.",
+            help="A metric to show, or seconds, cpu_seconds or parameters; may be repeated. The "
+            "first one ranks the methods. A metric that the runs did not record is computed from "
+            "their saved predictions.",
         ),
         click.option(
             "--validation",
@@ -47,7 +48,8 @@ def _comparison_options(command: Any) -> Any:
             "--order",
             multiple=True,
             metavar="A,B,...",
-            help="Methods and data sets to show first. `rank` sorts the methods from the best.",
+            help="The methods and data sets to show first. Give `rank` to sort the methods from "
+            "the best to the worst.",
         ),
         click.option(
             "--rename",
@@ -71,34 +73,50 @@ def _comparison_options(command: Any) -> Any:
 
 @click.command()
 @click.argument("folders", nargs=-1, type=Path)
-@click.option("--experiment", "experiments", multiple=True, help="Read this MLflow experiment.")
 @click.option(
-    "--paper", is_flag=True, help="One table: data sets and metrics in rows, methods in columns."
+    "--experiment",
+    "experiments",
+    multiple=True,
+    metavar="NAME",
+    help="Read the runs of this MLflow experiment; may be repeated.",
 )
 @click.option(
-    "--pivot", is_flag=True, help="A table for each metric: conditions in rows, methods in columns."
+    "--paper",
+    is_flag=True,
+    help="Make one table, with the data sets and metrics in rows and the methods in columns.",
+)
+@click.option(
+    "--pivot",
+    is_flag=True,
+    help="Make a table for each metric, with a row for each data set and protocol.",
 )
 @_comparison_options
-@click.option("--against", metavar="METHOD", help="Test against this method, not the best.")
+@click.option(
+    "--against",
+    metavar="METHOD",
+    help="Test each method against this one. By default, each is tested against the best.",
+)
 @click.option(
     "--format",
     type=click.Choice(["terminal", *_FORMAT_OF_SUFFIX.values()]),
-    help="By default, what the suffix of --out says, or terminal.",
+    help="The format of the tables. By default, it follows the suffix of --out, or is terminal.",
 )
 @click.option(
     "--digits",
     type=click.IntRange(0, 12),
     default=3,
     show_default=True,
-    help="The decimal places of a score.",
+    help="The number of decimal places of each score.",
 )
 @click.option(
-    "--deviation/--no-deviation", default=True, help="Whether a mean has its standard deviation."
+    "--deviation/--no-deviation", default=True, help="Show the standard deviation beside each mean."
 )
 @click.option("--caption", metavar="TEXT", help="The table's caption, as plain text.")
 @click.option("--label", metavar="KEY", help="The table's label in LaTeX, such as tab:main.")
-@click.option("--out", type=Path, metavar="FILE", help="Write the tables here.")
-@click.option("--plot", type=Path, metavar="DIR", help="Also draw the scores, into this folder.")
+@click.option("--out", type=Path, metavar="FILE", help="Write the tables to this file.")
+@click.option(
+    "--plot", type=Path, metavar="DIR", help="Also save figures of the scores in this folder."
+)
 @force_option
 def compare(
     folders: tuple[Path, ...],
@@ -113,7 +131,7 @@ def compare(
     force: bool,
     **layout: Any,
 ) -> None:
-    """Compare runs: means, ranks, paired tests and time.
+    """Compare runs in tables of scores, ranks, significance tests and times.
 
     FOLDERS are runs, studies or folders of them; the default is runs/. Results from different
     data, protocols or masks are never pooled.
@@ -157,14 +175,19 @@ def _results_in(sources: Iterable[Path]) -> list[Path]:
     "figures",
     multiple=True,
     type=click.Choice(_FIGURES),
-    help="Draw only this kind; may be repeated. By default, all that suit the runs.",
+    help="Draw only this kind of figure; may be repeated. By default, every kind that suits the "
+    "runs is drawn.",
 )
 @_comparison_options
 @click.option(
     "--size", callback=_inches, metavar="W[xH]", help="The figure's width and height, in inches."
 )
 @click.option("--font", metavar="NAME", help="An installed font, such as serif or STIXGeneral.")
-@click.option("--font-size", type=click.FloatRange(2, 72), help="In points.  [default: 8]")
+@click.option(
+    "--font-size",
+    type=click.FloatRange(2, 72),
+    help="The size of the text, in points.  [default: 8]",
+)
 @click.option("--title", metavar="TEXT", help="Replaces the title; an empty text removes it.")
 @click.option("--xlabel", metavar="TEXT", help="Replaces the horizontal axis's label.")
 @click.option("--ylabel", metavar="TEXT", help="Replaces the vertical axis's label.")
@@ -183,10 +206,13 @@ def _results_in(sources: Iterable[Path]) -> list[Path]:
     type=click.Choice([*_PICTURES, "svg"]),
     default=_PICTURES,
     show_default=True,
-    help="May be repeated.",
+    help="The file format; may be repeated.",
 )
 @click.option(
-    "--out", type=Path, metavar="DIR", help="[default: FOLDER/figures, or figures for several]"
+    "--out",
+    type=Path,
+    metavar="DIR",
+    help="The folder for the files.  [default: FOLDER/figures, or figures/ for several FOLDERS]",
 )
 @click.option("--track/--no-track", default=True, help="Also log the figures to MLflow.")
 @force_option
@@ -225,7 +251,10 @@ def plot(
             click.echo(path)
             paths.append(path)
     if not paths:
-        raise UserError(f"{home} has nothing to draw: no second score, curve or diagnostic.")
+        raise UserError(
+            f"{home} has nothing to draw: it has no curves, no diagnostics and no second run to "
+            "compare with."
+        )
     if track:
         held = [run.stored.folder for run in comparison.runs if run.stored.folder]
         click.echo(log_files(paths, held, "figures"), err=True)
@@ -238,13 +267,31 @@ def plot(
     "ranges",
     multiple=True,
     metavar="KEY=LOW..HIGH|A,B",
-    help="A setting to search; may be repeated. By default: rates, dropout, loss weights and k.",
+    help="A setting to search, with its range or its choices; may be repeated. By default, the "
+    "learning rate, weight decay, dropout, loss weights and k are searched.",
 )
-@click.option("--trials", type=click.IntRange(1), default=30, show_default=True, help="In all.")
-@click.option("--metric", metavar="NAME", help="By default, the first of the task.")
-@click.option("--test/--no-test", default=True, help="Score the best on the test rows, at the end.")
+@click.option(
+    "--trials",
+    type=click.IntRange(1),
+    default=30,
+    show_default=True,
+    help="The total number of trials, including those of a search that is resumed.",
+)
+@click.option(
+    "--metric",
+    metavar="NAME",
+    help="The metric to optimise. By default, it is the task's first metric.",
+)
+@click.option(
+    "--test/--no-test", default=True, help="At the end, score the best trial on the test rows."
+)
 @device_option
-@click.option("--out", type=Path, metavar="DIR", help="[default: runs/RECIPE-tune-IDENTITY]")
+@click.option(
+    "--out",
+    type=Path,
+    metavar="DIR",
+    help="The folder for the search.  [default: runs/RECIPE-tune-IDENTITY]",
+)
 @force_option
 def tune(
     ranges: tuple[str, ...],
@@ -258,7 +305,8 @@ def tune(
 ) -> None:
     """Search a model's settings on validation rows, and write the best recipe.
 
-    It uses the recipe's first seed, or --seeds. The same command again resumes.
+    Each trial uses the recipe's first seed, or those of --seeds. To resume an interrupted search,
+    run the same command again.
     """
     if find_spec("optuna") is None:
         raise UserError(
@@ -274,29 +322,37 @@ def tune(
 
 @click.command()
 @click.argument("recipe")
-@click.option("--data", metavar="PATH|NAME", help="Replaces the recipe's views.")
+@click.option(
+    "--data", metavar="PATH|NAME", help="The data to audit, in place of the recipe's own."
+)
 @click.option("--set", "changes", multiple=True, metavar="KEY=VALUE", help="Change a setting.")
-@click.option("--out", type=Path, required=True, metavar="FILE.csv", help="Where the list goes.")
+@click.option(
+    "--out",
+    type=Path,
+    required=True,
+    metavar="FILE.csv",
+    help="Write the ranked list to this file.",
+)
 @click.option(
     "--top",
     type=click.IntRange(0),
     default=100_000,
     show_default=True,
-    help="The most given entries to list, and the most unknown ones; 0 lists all.",
+    help="List at most this many given labels, and as many unknown ones. 0 lists all of them.",
 )
 @click.option(
     "--parts",
     type=click.IntRange(2),
     default=5,
     show_default=True,
-    help="Each part of the rows is scored by a fit on the others.",
+    help="The number of cross-validation folds. Each is scored by a model fitted on the others.",
 )
 @click.option(
     "--repeats",
     type=click.IntRange(1),
     default=1,
     show_default=True,
-    help="Average over this many divisions into parts.",
+    help="Repeat the cross-validation this many times, and average the scores.",
 )
 @device_option
 @force_option

@@ -8,9 +8,9 @@ from mvplatform import Labels
 from mvplatform.data import group_blocks
 
 _PENALTIES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
-"""In units of a label's summed squared residuals."""
+"""The ridge penalties to try, as multiples of a label's summed squared residuals."""
 _BLOCK_ROWS = 4000
-"""About as many rows choose the penalty."""
+"""The rows in one block. About this many rows are also used to choose the penalty."""
 
 
 def as_log_odds(scores: Tensor, exclusive: bool = False) -> Tensor:

@@ -14,7 +14,7 @@ Line = tuple[Any, str, Any, Any, float]
 def ranked(
     data: Dataset, beliefs: np.ndarray, top: int, judged: np.ndarray | bool = True
 ) -> tuple[list[Line], list[Line]]:
-    """Of the `judged` entries, the given and the unknown ones, each from the likeliest change down.
+    """Two lists of the `judged` entries, given and unknown, with the likeliest changes first.
 
     `beliefs` are (rows, labels) log-odds of the truth, or log-probabilities of the classes.
     """

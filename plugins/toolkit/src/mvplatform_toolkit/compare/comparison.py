@@ -1,4 +1,4 @@
-"""Runs sorted into conditions: sets that met the same data, protocol and masks."""
+"""Runs grouped into conditions. The runs of a condition share their data, protocol and masks."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class Condition:
         return self.name.partition(", ")[0]
 
     def scores(self, metric: str) -> np.ndarray:
-        """(runs, seeds), NaN for a run without this metric."""
+        """An array of shape (runs, seeds), with NaN for a run without this metric."""
         return np.array([self.of(run.scores, metric) for run in self.runs])
 
     def of(self, scores: dict[str, dict[Draw, float]], metric: str) -> list[float]:
@@ -103,16 +103,16 @@ class Comparison:
         return self.rename.get(metric, metric_title(metric))
 
     def label(self, metric: str) -> str:
-        """A metric on the axis of a figure."""
+        """The metric's name as the label of an axis."""
         return "validation " * self.validation + self.title(metric)
 
     def stem(self, metric: str) -> str:
-        """A metric in the name of a file."""
+        """The metric's name as part of a file name."""
         return "validation-" * self.validation + metric
 
     @cached_property
     def metrics(self) -> list[str]:
-        """The first is the one that the task selects by."""
+        """The recorded metrics, without times and sizes. The task's main metric comes first."""
         names = dict.fromkeys(name for run in self.runs for name in run.scores)
         return [name for name in names if name not in COSTS]
 
@@ -126,7 +126,7 @@ class Comparison:
         return [c for c in self.conditions if any(metric in run.scores for run in c.runs)]
 
     def means(self, metric: str) -> tuple[list[str], np.ndarray]:
-        """The methods that have this metric wherever any has, and their gains in each condition."""
+        """The methods that ran in every condition with this metric, and their mean gains there."""
         found = []
         for condition in self.with_metric(metric):
             pairs = zip(condition.runs, condition.gains(metric).mean(1).tolist(), strict=True)
@@ -156,7 +156,7 @@ class Comparison:
         self.runs = [run for condition in self.conditions for run in condition.runs]
 
     def notes(self) -> list[str]:
-        """What a reader must know of the runs that are shown, and of those that are not."""
+        """Notes on which rows and seeds were used, and on the runs that were left out."""
         notes = ["These are the scores of the validation rows."] * self.validation
         cut = [c for c in self.conditions if any(len(r.draws) > len(c.draws) for r in c.runs)]
         if cut:
@@ -173,7 +173,7 @@ def _shared(runs: list[Run]) -> list[Draw]:
 
 
 def _paired(runs: list[Run]) -> list[list[Run]]:
-    """One group if they share a seed with its masks, else a group for each set of seeds."""
+    """One group if all runs share a seed and its masks. Otherwise, one for each set of seeds."""
     return [runs] if _shared(runs) else list(grouped(runs, lambda r: frozenset(r.draws)).values())
 
 

@@ -16,18 +16,18 @@ from mvplatform_toolkit.compare.names import replaced
 from mvplatform_toolkit.compare.tables import Cell, Row, Score, Table
 
 _COLUMN = 240
-"""Points. A wider table spans both columns of a two-column page."""
+"""A table wider than this many points spans both columns of a two-column page."""
 _PAGE = 430
-"""Points. A wider table puts each deviation below its mean."""
+"""A table wider than this many points puts each deviation below its mean."""
 _WIDEST = 530
-"""Points. A wider table is cut into blocks. This one shrinks to two thirds on a narrow page."""
+"""A table wider than this many points is cut into blocks, so none shrinks below two thirds."""
 _LINES = 53
-"""Of a table on a whole page, with its caption and its notes."""
+"""The lines that fit on a page, including a table's caption and notes."""
 _GAP = 7
 _HEADER, _STUB = 8, 24
-"""The characters at which a column's name and a row's name wrap."""
+"""The number of characters after which a column's name and a row's name wrap."""
 _FLOATS_IN_A_ROW = 16
-"""LaTeX can hold back only so many."""
+"""LaTeX fails when too many floats are waiting, so the page is cleared after this many."""
 _GREEK = {
     chr(code): rf"$\{unicodedata.name(chr(code)).split()[-1].lower().replace('mda', 'mbda')}$"
     for code in {*range(ord("\N{GREEK SMALL LETTER ALPHA}"), ord("ω") + 1)} - {0x3BF, 0x3C2}
@@ -164,7 +164,8 @@ class _Layout:
         # A mark takes no width, so that the figures of a column stay in line.
         marks = rf"\rlap{{$^{{{_escaped(cell.marks).replace('$', '')}}}$}}" * bool(cell.marks)
         if self.stacked and deviation:
-            return _stack([mean + marks, f"[-2pt]{deviation}"], "t", "c")
+            # The last line break only adds space, which parts this row from the next.
+            return _stack([mean + marks, f"[-1.5pt]{deviation}", "[1.5pt]"], "t", "c")
         return mean + deviation + marks
 
 
@@ -233,4 +234,5 @@ def _prose(text: str, names: Mapping[str, str]) -> str:
         pieces = textwrap.wrap(word, 12) if len(word) > 20 else [word]
         plain = r"\hfil\penalty100\hfilneg{}".join(map(_escaped, pieces))
         words.append(names[bare] + word[len(bare) :] if bare in names else plain)
-    return " ".join(words)
+    # A mark stays on the line of the words that explain it.
+    return re.sub(r"(\$\\(?:bullet|circ|d?dagger|downarrow)\$) ", r"\1~", " ".join(words))

@@ -66,7 +66,7 @@ def method_axes(groups: Iterable[Sequence[Run]]) -> set[str]:
 def method_names(
     groups: Sequence[Sequence[Run]], axes: Collection[str], without: Collection[str] = ()
 ) -> dict[Run, str]:
-    """Distinct within each group, unless two runs differ only on the axes left out."""
+    """A name for each run. Two in a group are equal only if they differ only on `without`."""
     names = {run: _method(run, axes, without) for runs in groups for run in runs}
 
     def place(run: Run) -> tuple[str, ...]:
@@ -74,7 +74,7 @@ def method_names(
 
     for detail in _METHOD_DETAILS:
         clashes = [s for runs in groups for s in grouped(runs, place).values() if len(s) > 1]
-        # What tells two runs apart in one group names their like in all groups.
+        # A detail that one group needs is added in all groups, so that a method keeps one name.
         alike = grouped(names, names.__getitem__)
         for name, sets in grouped(clashes, lambda same: place(same[0])[0]).items():
             describe = detail(sets, _OF_THE_METHOD, without)
@@ -85,7 +85,7 @@ def method_names(
 def condition_names(
     groups: Sequence[Sequence[Run]], axes: Collection[str], without: Collection[str] = ()
 ) -> list[str]:
-    """One for each group, all distinct. `axes` are those of the methods."""
+    """A distinct name for each group. `axes` are the axes of the grid that name the methods."""
     names = {runs[0]: _condition(runs, {*axes, *without}) for runs in groups}
     for detail in _CONDITION_DETAILS:
         for name, same in grouped(names, names.__getitem__).items():
@@ -134,7 +134,7 @@ def _joined(*parts: str) -> str:
 
 
 def _varying(mappings: Sequence[dict[str, Any]]) -> list[str]:
-    """The keys that have two values."""
+    """The keys whose values differ between the mappings."""
     first: dict[str, Any] = {}
     pairs = (pair for mapping in mappings for pair in mapping.items())
     return list({key: None for key, value in pairs if first.setdefault(key, value) != value})

@@ -74,7 +74,7 @@ class Paper:
         return [self._title(metric), *self._in_order(cells)]
 
     def _placed(self, scores: list[Score], metric: str | None = None) -> list[Score]:
-        """By the printed figures, so that two that read the same look the same."""
+        """Mark the best two by their printed values, so that equal numbers get equal marks."""
         sign = -1 if metric is None or metric in self.lower else 1
         printed = np.array([float(score.mean.replace(",", "") or "nan") for score in scores])
         return [
@@ -85,7 +85,7 @@ class Paper:
         return [cells[x] if x in cells and cells[x].mean else "-" for x in self.names]
 
     def _ranks(self) -> Iterator[Row]:
-        """Over the conditions, for each metric. With one condition, over the metrics."""
+        """Each metric's average ranks over the conditions. One condition averages its metrics."""
         title, (first, *others) = self.comparison.title, self.comparison.conditions
         found = {title(metric): self.comparison.means(metric) for metric in self.report.metrics}
         if not others and (metrics := [x for x in self.report.metrics if x not in COSTS]):
@@ -113,9 +113,10 @@ class Paper:
             yield "↓ Lower is better."
         if any(self.outcomes.values()):
             verdict = f"than {against}, and {BETTER} better" if against else "than the best"
+            family = "in" if against else "for all pairs in"
             yield (
-                f"{WORSE} Significantly worse {verdict} (paired t-test with Holm's correction in "
-                f"each row, p < {statistics.LEVEL})."
+                f"{WORSE} Significantly worse {verdict} (paired t-test with Holm's correction "
+                f"{family} each row, p < {statistics.LEVEL})."
             )
         if self.marks_transductive:
             yield TRANSDUCTIVE
@@ -136,7 +137,7 @@ def _headed(name: str, rows: list[Row]) -> list[Row]:
 
 
 def _short_names(conditions: list[Condition]) -> tuple[list[str], list[str]]:
-    """Each condition's name, less what all on its data set share; and notes that say that."""
+    """The names of the conditions, and notes that hold what all names of a data set share."""
     names, shared = {}, {}
     for data, alike in grouped(conditions, lambda condition: condition.data).items():
         parts = [condition.name.split(", ")[1:] for condition in alike]

@@ -130,7 +130,7 @@ class Report:
         names = self.comparison.names
         for metric in self.metrics:
             groups: list[list[Row]] = [[]]
-            for condition in self.comparison.conditions:
+            for condition in self.comparison.with_metric(metric):
                 pairs = zip(condition.runs, self.scores(condition, metric), strict=True)
                 cells = {self.methods[run]: replace(x, marks=marks(run)) for run, x in pairs}
                 groups[0].append([condition.name, *(cells.get(name, "") for name in names)])

@@ -32,9 +32,9 @@ class Run:
     latex: dict[str, str]
     draws: list[Draw]
     scores: dict[str, dict[Draw, float]]
-    """Each metric, and each cost."""
+    """The values of each metric, and of the times and the number of parameters."""
     floor: dict[str, dict[Draw, float]]
-    """What the label frequencies alone score."""
+    """The scores of the baseline that ignores the features."""
     lower_is_better: set[str]
     transductive: bool
     collapsed: bool

@@ -1,4 +1,7 @@
-"""Ranks and paired tests. Scores are (methods, repeats), higher is better, and NaN is absent."""
+"""Ranks and paired tests.
+
+Scores have the shape (methods, repeats). Higher is better, and NaN marks a missing score.
+"""
 
 import math
 from dataclasses import dataclass
@@ -19,7 +22,7 @@ class Verdict:
 
 
 def ranks(means: np.ndarray) -> np.ndarray:
-    """From 1 for the best, down the first axis. Equals share the mean of their ranks."""
+    """Ranks along the first axis, where 1 is the best. Ties share the mean of their ranks."""
     omit = "omit" if np.isnan(means).any() else "propagate"  # Omitting is several times slower.
     return np.asarray(stats.rankdata(-means, axis=0, nan_policy=omit))
 

@@ -56,6 +56,9 @@ def p_statement(p: float) -> str:
 
 
 def places(gains: np.ndarray, count: int) -> list[int]:
-    """The first `count` places, and 0 for the rest and the last. Two firsts leave no second."""
+    """Each gain's place if it is among the first `count` and is not the last, or else 0.
+
+    After a tie for the first place there is no second.
+    """
     best = sorted(gains[np.isfinite(gains)].tolist(), reverse=True)[:-1][:count]
     return [best.index(gain) + 1 if gain in best else 0 for gain in gains.tolist()]

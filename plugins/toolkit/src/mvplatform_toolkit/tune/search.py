@@ -45,7 +45,7 @@ class Search:
     """Trial 0 is the recipe as given, so the best is never worse than it on validation rows."""
 
     options: dict[str, Any]
-    """For `plan_for`."""
+    """The arguments of `plan_for`."""
     plan: Plan
     space: space.Space
     metric: str
@@ -125,7 +125,7 @@ class Search:
             yield self.attempts[-1]
 
     def _propose(self) -> dict[str, Any] | None:
-        """It depends on the saved trials alone, so a resumed search is the uninterrupted one."""
+        """The next settings depend only on the saved trials, so resuming does not change them."""
         if not self.attempts:
             return {}
         optuna.logging.set_verbosity(optuna.logging.ERROR)

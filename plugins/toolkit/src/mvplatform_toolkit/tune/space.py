@@ -97,7 +97,7 @@ def extremes(distribution: Any) -> list[Any]:
 
 
 def spelt(distribution: BaseDistribution) -> str:
-    """As `--search` takes it."""
+    """The range or the choices, written as `--search` takes them."""
     if isinstance(distribution, CategoricalDistribution):
         return ",".join(map(str, distribution.choices))
     return "..".join(f"{end:.10g}" for end in extremes(distribution))
