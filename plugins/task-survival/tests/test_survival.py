@@ -92,6 +92,13 @@ def test_the_network_takes_other_spellings(mvp, folder, cohort):
     assert mvplatform.load("out").score("data")["c_index"] > 0.65
 
 
+def test_the_columns_time_and_status_are_no_regression(mvp, cohort):
+    named = cohort.rename(columns={"event": "Status"})[["Status", "time"]]
+    named.to_csv("data/labels.csv", index_label="id")
+    mvp("run", "auto", "--data=data", *QUICK)
+    assert mvplatform.load("out").score("data")["c_index"] > 0.76
+
+
 def test_odd_views_and_more_rows_than_the_sample(monkeypatch):
     monkeypatch.setattr("mvplatform_survival.model._SAMPLE_ROWS", 40)
     data = toy_data("survival", missing=0)
@@ -111,7 +118,8 @@ def test_folds_share_the_events(cohort):
     [
         ({"time": lambda x: x["time"].mask(x.index == 3, -9)}, "'time' holds a negative time"),
         ({"event": 0}, "'event' has no event at all"),
-        ({"event": lambda x: x["event"] + 1}, "'event' holds '2'"),
+        ({"event": lambda x: x["event"] + 1}, "as in R, subtract 1"),
+        ({"event": lambda x: x["event"] * 3}, "'event' holds '3'"),
         ({"time": 7, "event": 1}, "'time' is constant"),
     ],
 )

@@ -39,10 +39,10 @@ def cox_loss(logits: Tensor, labels: Tensor, known: Tensor) -> Tensor:
 
 
 class Cox(Loss):
-    """The mean over the events i of log sum_{j: t_j >= t_i} exp(r_j) - r_i, for risks r (B, 1).
+    """The negative log partial likelihood of Cox (1972), computed within each batch.
 
-    This is minus the log partial likelihood of Cox (1972), within the batch, as in DeepSurv
-    (Katzman et al. 2018).
+    For risks r (B, 1), it is the mean over the events i of log sum_{j: t_j >= t_i} exp(r_j) - r_i,
+    as in DeepSurv (Katzman et al. 2018).
     """
 
     name = "cox"

@@ -19,8 +19,9 @@ _MAX_STEPS = 30
 
 
 class KernelCox(Model):
-    """risk(x) = sum over the views v that x has of f_v(x_v) + g_v(x_v), of shape (rows, 1).
+    """A Cox model that allows effects that are not linear, and weighs the views itself.
 
+    The risk, of shape (rows, 1), is the sum of f_v(x_v) + g_v(x_v) over the views v that a row has.
     f_v and g_v are Gaussian processes with a linear and a Gaussian kernel. They maximise Cox's
     partial likelihood times their prior. Each kernel's variance follows the evidence in Laplace's
     approximation (MacKay 1992), so a view with no signal fades, and no row is set aside to tune.
@@ -31,8 +32,12 @@ class KernelCox(Model):
     coefficients: Tensor
 
     class Settings(Model.Settings):
-        transforms: list[Spec[Transform]] = default([], "The model scales each view by itself.")
-        rank: PositiveInt = Field(128, description="The most features that stand for one kernel.")
+        transforms: list[Spec[Transform]] = default(
+            [], "Transforms that run before the model. It needs none, since it scales each view."
+        )
+        rank: PositiveInt = Field(
+            128, description="The largest number of features used to approximate each kernel."
+        )
 
     def __init__(self, settings: Any, shape: Shape) -> None:
         super().__init__(settings, shape)
@@ -47,7 +52,9 @@ class KernelCox(Model):
         rows = rng.permutation(np.flatnonzero(train.labels.labelled))
         times, events = torch.tensor(train.labels.values[rows], device=self.device).T
         if not events.any():
-            raise UserError("The training rows have no event. The data has too few to be split.")
+            raise UserError(
+                "The training rows have no event: the data has too few events to split."
+            )
         x = self._features(train.take(rows))
         widths = [width for basis in self.bases for width in basis.widths]
         kernels = np.repeat(np.arange(len(widths)), widths)

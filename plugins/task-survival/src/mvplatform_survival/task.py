@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,8 +18,8 @@ class Survival(Task):
     """The time to an event, which for some samples is only known to exceed their follow-up.
 
     The labels are the columns `time` and `event`: 1 if the event happened at that time, and 0 if
-    the sample was censored then. The score `risk` is a log hazard ratio, so a higher one means an
-    earlier event.
+    the sample was censored then. The second may also be named `status`. The score `risk` is a log
+    hazard ratio, so a higher one means an earlier event.
     """
 
     name = "survival"
@@ -28,6 +29,11 @@ class Survival(Task):
     default_loss = "cox"
     default_model = "kernel_cox"
     priority = 1
+
+    @classmethod
+    def claims(cls, names: Sequence[str]) -> bool:
+        # R's usual name. A regression on it would take each censored time for a true one.
+        return super().claims(["event" if x.casefold() == "status" else x for x in names])
 
     def suits(self, labels: Labels | None) -> bool:
         return labels is not None and labels.values.dtype != bool and self.claims(labels.names)
@@ -41,11 +47,13 @@ class Survival(Task):
                 "--set 'views.label_columns=[TIME,EVENT]' --set views.label_kind=numbers."
             )
         first, second = (name.casefold() for name in labels.names)
-        order = [1, 0] if first == "event" or second == "time" else [0, 1]
+        order = [1, 0] if first in ("event", "status") or second == "time" else [0, 1]
         values, known = labels.values[:, order], labels.known.all(1)
         _check(*values[known].T, *(labels.names[at] for at in order))
         if halves := int((labels.labelled & ~known).sum()):
-            log.warning(f"{halves:,} rows lack their time or their event, and count as unlabelled.")
+            log.warning(
+                f"Rows that lack their time or their event count as unlabelled: {halves:,}."
+            )
         return Labels(self.target_kind, self.target_columns, values, np.c_[known, known])
 
     def output_names(self, data: Dataset, clusters: int | None) -> tuple[str, ...]:
@@ -71,14 +79,17 @@ class Survival(Task):
 
 def _check(times: np.ndarray, events: np.ndarray, time: str, event: str) -> None:
     if len(other := np.setdiff1d(events, (0, 1))):
+        advice = "In views.label_columns, the time comes first and the event second."
+        if set(events) == {1, 2}:
+            advice = "If 1 means censored and 2 an event, as in R, subtract 1 from the column."
         raise UserError(
             f"The column {event!r} holds {some(f'{x:g}' for x in other)}. An event is 1 where it "
-            "happened and 0 where the sample was censored, and its column follows the time's."
+            f"happened and 0 where the sample was censored. {advice}"
         )
     if len(negative := times[times < 0]):
         raise UserError(
-            f"The column {time!r} holds a negative time in {len(negative):,} rows, such as "
-            f"{negative[0]:g}. If that means unknown, --set 'views.blank=[\"{negative[0]:g}\"]'."
+            f"The column {time!r} holds a negative time, {negative[0]:g}. If that means unknown, "
+            f"--set 'views.blank=[\"{negative[0]:g}\"]'."
         )
     if not events.any():
         raise UserError(
