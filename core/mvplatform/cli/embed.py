@@ -10,7 +10,7 @@ from mvplatform.cli.options import device_option, force_option, offline_option, 
 @click.command()
 @click.argument("model", type=Path)
 @click.argument("data")
-@click.option("--out", type=Path, required=True, metavar="FILE.csv", help="Where the table goes.")
+@click.option("--out", type=Path, required=True, metavar="FILE.csv", help="The table to write.")
 @force_option
 @set_option
 @device_option
@@ -20,8 +20,8 @@ def embed(
 ) -> None:
     """Write a saved model's representation of each row.
 
-    It has the same width for every row, whichever views that row has. MODEL is a result folder, a
-    seed's folder or a model's.
+    The representation has the same width for every row, whichever views that row has. MODEL is a
+    result folder, the folder of one seed, or a saved model's folder.
     """
     from mvplatform.cli.predict import model_files, open_model
     from mvplatform.records.csv_text import scores_csv

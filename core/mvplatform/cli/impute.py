@@ -9,8 +9,14 @@ from mvplatform.cli.options import force_option, offline_option
 
 @click.command()
 @click.argument("data")
-@click.option("--out", type=Path, required=True, metavar="FOLDER", help="Where the tables go.")
-@click.option("--set", "overrides", multiple=True, metavar="views.KEY=VALUE", help="How to read.")
+@click.option("--out", type=Path, required=True, metavar="FOLDER", help="The folder to write to.")
+@click.option(
+    "--set",
+    "overrides",
+    multiple=True,
+    metavar="views.KEY=VALUE",
+    help="Change a setting for reading DATA, such as views.id=patient.",
+)
 @force_option
 @offline_option
 def impute(data: str, out: Path, overrides: tuple[str, ...], force: bool) -> None:
@@ -39,5 +45,5 @@ def impute(data: str, out: Path, overrides: tuple[str, ...], force: bool) -> Non
     marks.write(out / tables.ROWS, tables.rows_marked(rows, filled, [*paths]))
     marks.write(out / tables.CELLS, tables.cells_marked(rows, cells))
     show(rows, filled, cells, *recovery)
-    click.echo(f"Wrote {len(paths)} views of {len(rows):,} samples to {out}.")
-    click.echo(f"{tables.ROWS} and {tables.CELLS} there say what was filled in.")
+    click.echo(f"Wrote a table of {len(rows):,} samples for each view to {out}.")
+    click.echo(f"{tables.ROWS} and {tables.CELLS} in that folder list what was filled in.")

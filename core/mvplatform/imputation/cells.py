@@ -12,7 +12,10 @@ _HIDDEN = 0.1
 
 
 class Cells:
-    """The conditional mean under x = W z + noise. Cells that it hides choose the noise."""
+    """Fills a cell with its conditional mean under the factor model x = W z + noise.
+
+    The noise variance is the one that best recovers some cells that are hidden for the purpose.
+    """
 
     def __init__(self, centred: np.ndarray, rng: np.random.Generator) -> None:
         rows = rng.permutation(len(centred))[:_ROWS_TO_CHOOSE_ON]

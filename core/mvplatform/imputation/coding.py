@@ -32,7 +32,7 @@ class Coding:
         self.scale = np.where(varies, spread, 1)
         relative = spread / np.median(spread[varies]) if varies.any() else self.scale
         self.emphasis = relative.clip(1 / _MAX_EMPHASIS, _MAX_EMPHASIS)
-        """Columns that vary more count for more as targets, but not by as much as units differ."""
+        """Each target column's weight. It grows with the deviation, but is capped as units vary."""
 
     def encode(self, view: View) -> np.ndarray:
         """(observed, coded): NaN where a cell is blank or holds an unseen text."""

@@ -34,7 +34,7 @@ class Imputer:
         ]
         codings = {at: Coding(view) for at, view in numeric}
         self.codings = {at: coding for at, coding in codings.items() if coding.mean.size}
-        """For each view that it can fill, by number."""
+        """The coding of each view that can be filled, by the view's number."""
         if not self.codings:
             raise UserError("There is nothing to impute: no view holds numbers or categories.")
         coded = self._coded(data)
@@ -99,7 +99,7 @@ def _refuse_unusable(data: Dataset) -> None:
 
 
 def _sample(data: Dataset, rng: np.random.Generator) -> Dataset:
-    """Of many rows, those that have several views, and about as many with each view."""
+    """A sample of large data, which prefers rows with several views and covers every view."""
     width = sum(view.features for view in data.views)
     limit = np.clip(_FITTED_CELLS // width, _MIN_FITTED_ROWS, _MAX_FITTED_ROWS)
     if len(data) <= limit:

@@ -11,7 +11,7 @@ from scipy.stats import rankdata
 MAX_PAIRS = 1 << 24
 """With more pairs of columns, no link is looked for."""
 _PRIOR_VARIANCE = 12
-"""Of a link's z-score."""
+"""The prior variance of a link's z-score."""
 _MEDIAN_Z = 0.6745
 _SMALLEST = 1e-3
 

@@ -12,7 +12,7 @@ _ROWS_TO_CHOOSE_ON = 500
 
 
 class Ridge:
-    """The mean of two: one with a penalty for each band of components, and one with a shared one.
+    """The mean of two ridges: with a penalty for each band of components, and with a shared one.
 
     Later components are harder to predict, but on few rows a band's own penalty is a noisy choice.
     """

@@ -85,7 +85,7 @@ class Stack:
         return np.asarray(np.einsum("rm,rmc->rc", weights, both[:, :-1]) @ self.axes.T)
 
     def __call__(self, inputs: Inputs, rows: np.ndarray) -> np.ndarray:
-        """0, the mean, for a row with no view that helps."""
+        """Predict these rows. One with no view that helps gets 0, which is the mean."""
         total = np.zeros((len(rows), self.axes.shape[1]))
         for weights, (views, ridge) in zip(
             self._weights(inputs, rows).T, self.ridges.items(), strict=True

@@ -12,7 +12,7 @@ from mvplatform.data import MAX_CATEGORIES, divided, text_positions
 
 
 class ManyCategories(Transform):
-    """Moves the text columns that have many values to a sparse view, with a 0/1 column a value.
+    """Moves text columns with many different values to a sparse view of 0/1 columns.
 
     Only values that recur in the training rows get a column, so names and serial numbers give
     none. A row with no such value lacks the new view. `one_hot` takes the other text columns.
@@ -24,9 +24,11 @@ class ManyCategories(Transform):
 
     class Settings(Transform.Settings):
         above: PositiveInt = Field(
-            MAX_CATEGORIES, description="It takes the columns that have more values than this."
+            MAX_CATEGORIES, description="Columns with more different values than this are encoded."
         )
-        max_values: PositiveInt = Field(2000, description="Only a column's commonest are kept.")
+        max_values: PositiveInt = Field(
+            2000, description="The largest number of values to keep in a column, by frequency."
+        )
 
     def fit(self, view: View) -> Fitted:
         columns, values, counted = [], [], []

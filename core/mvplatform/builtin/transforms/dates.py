@@ -26,10 +26,11 @@ _SAMPLE = 300
 
 
 class Dates(Transform):
-    """Replaces each column of dates by the days since its first training date, and by cycles.
+    """Replaces each column of dates by the number of days since its first training date.
 
-    The cycles are a sine and a cosine of the time of the year, the week and the day, for those
-    that the training dates pass through twice and resolve. A blank date gives blanks.
+    It adds a sine and a cosine of the time of the year, of the week and of the day. A cycle is left
+    out if the training dates span less than two of its periods, or are too coarse to show it. A
+    blank date gives blank cells.
     """
 
     name = "dates"
@@ -38,7 +39,9 @@ class Dates(Transform):
 
     class Settings(Transform.Settings):
         day_first: bool | None = Field(
-            None, description="Whether 01/02/2024 is in February, where other dates do not tell."
+            None,
+            description="Whether the day comes before the month, so that 01/02/2024 is 1 February. "
+            "It applies only if the column's dates can be read both ways.",
         )
 
     def fit(self, view: View) -> Fitted:

@@ -14,17 +14,23 @@ from mvplatform.data import WORD
 class Tfidf(TextTransform):
     """Turns free text into a sparse view of its words and pairs of words, by scikit-learn's TF-IDF.
 
-    A term counts (1 + log count) idf. Each text is scaled to length 1, and so is the sum of a row's
-    texts, so a short title weighs as much as a long review. The saved model keeps the terms of the
-    training rows, and not their texts.
+    A term's weight is (1 + log count) times its inverse document frequency. Each text is scaled to
+    length 1, and so is the sum of a row's texts, so a short title weighs as much as a long review.
+    The saved model keeps the terms of the training rows, and not their texts.
     """
 
     name = "tfidf"
 
     class Settings(TextTransform.Settings):
-        words: PositiveInt = Field(2, le=4, description="The most words in a row that form a term.")
-        min_rows: PositiveInt = Field(2, description="A term in fewer training rows is left out.")
-        max_terms: PositiveInt = Field(50_000, description="Only the commonest terms are kept.")
+        words: PositiveInt = Field(
+            2, le=4, description="The largest number of consecutive words that form a term."
+        )
+        min_rows: PositiveInt = Field(
+            2, description="The number of training rows in which a term must occur to be kept."
+        )
+        max_terms: PositiveInt = Field(
+            50_000, description="The largest number of terms to keep. The most frequent are kept."
+        )
 
     def learn(self, view: View) -> Fitted:
         limits = {"min_df": self.settings.min_rows, "max_features": self.settings.max_terms}

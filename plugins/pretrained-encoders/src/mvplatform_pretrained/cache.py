@@ -10,11 +10,11 @@ import xxhash
 from mvplatform.data import cache_folder, log
 
 MAX_BYTES = 4 << 30
-"""Of one encoder's vectors. Beyond this, the oldest make room."""
+"""The limit for one encoder's vectors. Beyond it, the oldest are deleted."""
 
 
 class Cache:
-    """The vectors of one encoder. Processes may share it, and work goes on without it."""
+    """The vectors of one encoder. Processes may share it, and a run continues if it fails."""
 
     def __init__(self, *identity: str) -> None:
         name = xxhash.xxh3_128_hexdigest(repr(identity).encode())

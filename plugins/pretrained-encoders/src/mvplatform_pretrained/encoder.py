@@ -26,13 +26,14 @@ class Encoder(Transform):
 
     class Settings(Transform.Settings):
         revision: str | None = Field(
-            None, description="A branch, tag or commit on the Hub; the latest by default."
+            None,
+            description="The model's branch, tag or commit on the Hub. The default is the latest.",
         )
 
         @pydantic.model_validator(mode="before")
         @classmethod
         def _name_a_folder_by_its_files(cls, values: Any) -> Any:
-            """So a run is not taken as finished when its encoder's files have changed."""
+            """Record a folder's hash, so that a run is repeated when those files change."""
             model = isinstance(values, dict) and not values.get("revision") and values.get("model")
             if model and isinstance(model, str) and (folder := Path(model).expanduser()).is_dir():
                 return values | {"revision": folder_revision(folder)}

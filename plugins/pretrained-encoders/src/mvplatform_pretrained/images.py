@@ -36,7 +36,9 @@ class ImageEncoder(Encoder):
             description="A model's name on the Hugging Face Hub, or its folder.",
         )
         precision: Literal["auto", "float32", "bfloat16"] = Field(
-            "auto", description="`auto` is bfloat16 on hardware that has it, and else float32."
+            "auto",
+            description="The number format in which the model runs. `auto` chooses bfloat16 if the "
+            "hardware supports it, and float32 otherwise.",
         )
 
     @property

@@ -15,26 +15,30 @@ _PICTURES = (".png", ".pdf", ".svg")
     "--out",
     type=Path,
     metavar="FILE.csv",
-    help="Where the features go.  [default: RUN/importance.csv]",
+    help="The table of feature importances to write.  [default: RUN/importance.csv]",
 )
 @click.option(
     "--figure",
     type=Path,
     metavar="FILE",
-    help="Where the figure goes: a .png, .pdf or .svg file.  [default: beside --out, as .png]",
+    help="The figure to write, as .png, .pdf or .svg.  [default: beside --out, as .png]",
 )
-@click.option("--metric", metavar="NAME", help="One of the run's metrics; by default the first.")
+@click.option(
+    "--metric", metavar="NAME", help="Which of the run's metrics to use. The default is the first."
+)
 @click.option(
     "--top",
     type=click.IntRange(0),
     default=30,
     show_default=True,
-    help="How many features to measure, after screening all of them; 0 measures all.",
+    help="How many features to measure after all are screened. Use 0 to measure them all.",
 )
 @click.option(
     "--retrain", is_flag=True, help="Fit a new model for each set of views. This takes longer."
 )
-@click.option("--seed", type=int, help="Which of the run's seeds to explain; by default the first.")
+@click.option(
+    "--seed", type=int, help="Which of the run's seeds to explain. The default is the first."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 @force_option
 @device_option

@@ -19,7 +19,7 @@ class Explanation:
     rows: int
     metric: str
     score: Estimate
-    """With all the views that each row has."""
+    """The score with all the views that each row has."""
     views: list[ViewWorth]
     patterns: list[Pattern]
     feature_metric: str

@@ -36,7 +36,7 @@ class Membership(Metric):
 
 
 def important_features(held: HeldOut, metric: Metric, count: int) -> list[Feature]:
-    """That many features, or all for 0, from the most important down."""
+    """The `count` leading features, most important first. A count of 0 measures them all."""
     held, task = held.thinned(MAX_ROWS), held.plan.task
     rng, sign = np.random.default_rng(held.seed), -1 if metric.higher_is_better else 1
     truth = held.clusters if isinstance(metric, Membership) else held.truth

@@ -93,7 +93,7 @@ class HeldOut:
         return paired(self.plan.task, metric, variants, own, truth.take(rows), groups)
 
     def thinned(self, limit: int) -> HeldOut:
-        """With about that many test rows at most, drawn at random."""
+        """A copy with a random sample of about `limit` test rows, if there are more."""
         if len(self) <= limit:
             return self
         rng, share = np.random.default_rng(self.seed), limit / len(self)

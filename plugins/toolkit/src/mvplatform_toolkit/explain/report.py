@@ -20,7 +20,7 @@ def report(found: Explanation, held: HeldOut, retrained: bool) -> Iterator[str |
     plan, metric = held.plan, found.metric
     rows = f"{found.rows:,} {'held-out rows' if plan.task.supervised else 'rows'}"
     rows += f", by {len(held.folds)}-fold cross-validation" * (len(held.folds) > 1)
-    yield f"{metric} is {_spelt(found.score)} on {rows}. In brackets are 95% intervals."
+    yield f"{metric} is {_spelt(found.score)} on {rows}. Brackets hold 95% intervals."
     if not plan.data.labels:
         yield "The data has no classes, so scores are against the clusters found with all views."
     if len(found.views) > 1:
@@ -51,7 +51,7 @@ def _views(found: Explanation) -> Iterator[str | Table]:
     )
     changes = {x.view: x.removed.change for x in found.views if x.removed}
     if spare := [repr(view) for view, x in changes.items() if x.low <= 0 <= x.high]:
-        yield f"No clear change when it alone is removed: {', '.join(spare)}."
+        yield f"Removing any one of these views makes no clear change: {', '.join(spare)}."
 
 
 def _patterns(found: Explanation) -> Table:

@@ -44,10 +44,10 @@ class _Responses:
 
 
 def candidates(held: HeldOut, count: int, rng: np.random.Generator) -> list[tuple[int, int]]:
-    """That many (view, column) pairs, and every column of raw text or images.
+    """The `count` most promising (view, column) pairs, and every column of raw text or images.
 
     After each round the strongest columns are set aside and the weaker half is dropped. Neither is
-    changed again, so that the next round hears the rest with less noise.
+    changed again, so that the next round measures the rest with less noise.
     """
     views = held.plan.data.views
     pairs = [(number, at) for number, view in enumerate(views) for at in range(view.features)]

@@ -20,7 +20,7 @@ class Score:
     rows: int
     score: Estimate
     change: Estimate
-    """From the score of the same rows with all the views that they have."""
+    """The difference from the score of the same rows with all the views that they have."""
 
 
 @dataclass(frozen=True)
@@ -28,16 +28,16 @@ class ViewWorth:
     view: str
     alone: Score | None
     removed: Score | None
-    """Of the rows that have this view and another."""
+    """The score without this view, on the rows that have it and another."""
 
 
 @dataclass(frozen=True)
 class Pattern:
     views: list[str]
     given: Score | None
-    """Of the rows that have these views, with any others hidden."""
+    """The score of the rows that have these views, with any others hidden."""
     natural: Score | None
-    """Of the rows that have these views and no other."""
+    """The score of the rows that have these views and no other."""
 
 
 def worth_of_views(
