@@ -11,6 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from mvplatform import MultiViewImputer, UserError, Views
 from mvplatform.imputation.cells import Cells
+from mvplatform.imputation.links import link_weights
 from mvplatform.imputation.ridge import Ridge
 
 
@@ -122,6 +123,15 @@ def test_a_column_that_follows_one_of_many_is_found_and_noise_is_not():
     filled = imputer.transform([genes[100:], None])[1]
     shares = r2_score(proteins[100:], filled, multioutput="raw_values")
     assert shares[:3].min() > 0.7 and shares[3:].mean() > -0.1
+
+
+def test_a_doubtful_link_counts_for_more_if_the_clear_ones_share_its_sign():
+    rng = np.random.default_rng(0)
+    genes, noise = rng.normal(size=(100, 200)), rng.normal(size=(100, 20))
+    proteins = noise + genes[:, :20] * np.r_[0.25, np.ones(19)]
+    opposed = proteins * np.r_[1, -np.ones(19)]
+    agreeing, opposing = (link_weights(genes, x, np.arange(100))[0, 0] for x in (proteins, opposed))
+    assert agreeing > 2 * opposing
 
 
 def test_rare_values_that_meet_by_chance_are_no_link():

@@ -31,9 +31,9 @@ class Inputs:
         return np.asarray(self.present[:, views].all(1))
 
     def of(self, views: tuple[int, ...], rows: np.ndarray) -> np.ndarray:
-        """All features of one view, or the leading components of several."""
-        if len(views) == 1:
-            return np.asarray(self.features[views[0]][rows])
+        """All features of these views, or only their leading components if those are too many."""
+        if len(views) == 1 or sum(self.features[at].shape[1] for at in views) <= _JOINT_WIDTH:
+            return np.hstack([self.features[at][rows] for at in views])
         each = max(1, _JOINT_WIDTH // len(views))
         return np.hstack([self.features[at][rows, : min(each, self.linear[at])] for at in views])
 
@@ -125,6 +125,9 @@ class Stack:
     def _fitted(self, members: list[int]) -> tuple[np.ndarray, float]:
         """Their weights, and the share of the variance that these explain."""
         gram = self.grams[self._having(members)].sum(0)[np.ix_([*members, -1], [*members, -1])]
+        # A penalty the size of one row's variance keeps similar members' weights from being noisy.
+        unevenness = np.pad(np.eye(len(members)) - 1 / len(members), (0, 1))
+        gram = gram + gram[-1, -1] / self.counts.sum() * unevenness
         root = np.linalg.cholesky(gram / (gram.max() or 1) + 1e-9 * np.eye(len(gram))).T
         weights, left = nnls(root[:, :-1], root[:, -1])
         return weights, float(1 - left**2 / np.square(root[:, -1]).sum())
