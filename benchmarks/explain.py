@@ -74,9 +74,10 @@ def needles(folder: Path) -> None:
 
 def timing(folder: Path) -> None:
     def rows() -> Iterator[list[Any]]:
-        for data in (folder / "users/breast/train", "handwritten", "yeast"):
+        sets = {"Breast": folder / "users/breast/train", "Handwritten": "handwritten"}
+        for name, data in (sets | {"Yeast": "yeast"}).items():
             found, cost = explained("auto", data)
-            yield [Path(data).name, found["rows"], *cost]
+            yield [name, found["rows"], *cost]
 
     table(["Data", "Held-out rows", "Processor seconds", "Fits"], rows())
 

@@ -160,8 +160,12 @@ def encoding(folder: Path, count: int = 64) -> None:
     from PIL import Image
     from transformers import AutoImageProcessor, AutoModel
 
-    name = "facebook/dinov2-small"
-    processor, model = AutoImageProcessor.from_pretrained(name), AutoModel.from_pretrained(name)
+    from mvplatform_pretrained.checkpoint import Checkpoint
+
+    # Both loops use the commit that the encoder pins.
+    name, revision = Checkpoint.find("facebook/dinov2-small", None)
+    processor = AutoImageProcessor.from_pretrained(name, revision=revision)
+    model = AutoModel.from_pretrained(name, revision=revision)
     paths = sorted((folder / "users/houses/kitchen").iterdir())
 
     @torch.inference_mode()
@@ -175,12 +179,13 @@ def encoding(folder: Path, count: int = 64) -> None:
         return encoded("image_encoder", image_view("photos", files)).values
 
     def timed(encode: Callable[[list[Path]], np.ndarray]) -> tuple[float, np.ndarray]:
-        encode(paths[-1:])
         started = time.process_time()
         vectors = encode(paths[:count])
         return time.process_time() - started, vectors
 
     with tempfile.TemporaryDirectory() as empty, patch.dict(os.environ, MVP_DATA_DIR=empty):
+        for encode in (encoder, plain):
+            encode(paths[-1:])
         runs = {"Plain loop": timed(plain), "First run": timed(encoder)}
         runs["Second run"] = timed(encoder)
     base, exact = runs["Plain loop"]
@@ -190,7 +195,7 @@ def encoding(folder: Path, count: int = 64) -> None:
             (
                 name,
                 f"{1000 * took / count:.2f}",
-                f"{base / took:.1f}",
+                f"{base / took:.2f}",
                 f"{(x * exact).sum(1).min():.4f}",
             )
             for name, (took, x) in runs.items()
