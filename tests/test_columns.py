@@ -112,6 +112,21 @@ def test_dates_that_read_both_ways_are_remarked_on(caplog):
     assert fitted(monthly)[1]["table"].values[1, 0] == 31
 
 
+def test_new_dates_in_another_form_are_read_or_refused():
+    def days(pipeline, *cells):
+        new = from_arrays({"table": pd.DataFrame({"seen": cells})})
+        return pipeline.transform(new).views[0].values[:, 0].tolist()
+
+    iso, _ = fitted(pd.DataFrame({"seen": ["2024-01-01", "2024-03-20"] * 4}))
+    assert days(iso, "2 Feb 2024", "February 2, 2024", "13.01.2024", "1/13/24") == [32, 32, 12, 12]
+    with pytest.raises(UserError, match="'1/2/2024', whose day and month"):
+        days(iso, "2024-01-05", "1/2/2024")
+    british, _ = fitted(pd.DataFrame({"seen": ["01/01/2024", "20/03/2024"] * 4}))
+    assert days(british, "01.02.24", "01/02/2024 12:00") == [31, 31.5]
+    with pytest.raises(UserError, match="'01/13/2024', whose day and month"):
+        days(british, "01/13/2024")
+
+
 def test_values_that_recur_become_a_view():
     codes = [f"C{at}" for at in [*range(60), *range(55)]]
     _, views = fitted(pd.DataFrame({"x": np.arange(115.0), "code": codes}))

@@ -3,23 +3,25 @@
 import re
 import warnings
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 from pydantic import Field
 
 from mvplatform import Fitted, Transform, View
-from mvplatform.data import log, some, without
+from mvplatform.data import RowError, log, some, without
 
 ISO = "ISO8601"
 _LIKE_A_DATE = re.compile(r"(?=.*\d)\w{1,9}[-/., ]+\w[\w\-/.,:+ ]{0,40}")
 _NUMERIC = [
     f"{first}{mark}{second}{mark}{year}{clock}"
+    for year, clock in product(("%y", "%Y"), ("", " %H:%M", " %H:%M:%S"))
     for mark in "/.-"
     for first, second in (("%d", "%m"), ("%m", "%d"))
-    for year, clock in (("%y", ""), ("%y", " %H:%M"))
 ]
-"""Forms with two digits for the year, which pandas does not guess."""
+"""Forms in which the day and the month can be confused. pandas guesses none with `%y`."""
+_NAMED = ["%d-%b-%y", "%d-%b-%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"]
 _CYCLES = {"year": 365.2425, "week": 7, "day": 1}
 _MIN_SHARE = 0.9
 _SAMPLE = 300
@@ -66,7 +68,8 @@ class Dates(Transform):
         rest = without(view, [date["column"] for date in fitted["dates"]])
         new = {}
         for date in fitted["dates"]:
-            name, days = view.names[date["column"]], _column(view, date["column"], date["form"])
+            name = view.names[date["column"]]
+            days = _column(view, date["column"], date["form"], self.settings.day_first)
             new[f"{name} (days)"] = days - date["start"]
             for cycle in date["cycles"]:
                 angle = 2 * np.pi * days / _CYCLES[cycle]
@@ -75,9 +78,30 @@ class Dates(Transform):
         return replace(rest, values=values, columns=(*rest.names, *new))
 
 
-def _column(view: View, at: int, form: str) -> np.ndarray:
+def _column(view: View, at: int, form: str, day_first: bool | None) -> np.ndarray:
+    """A date in another form, as a spreadsheet may save it, is read if its meaning is certain."""
     cells = view.cells(at)
     days = _days(cells, form)
+    left = np.flatnonzero(np.isnan(days))
+    if len(rows := left[[bool(_LIKE_A_DATE.fullmatch(x or "")) for x in cells[left]]]):
+        by_day, by_month = (
+            _days(cells[rows], *_NAMED, *(x for x in _NUMERIC if x.startswith(first)))
+            for first in ("%d", "%m")
+        )
+        if "%m" in form and not form.startswith(("%Y", "%y")):
+            day_first = form.startswith("%d")
+        days[rows] = either = np.fmin(by_day, by_month)
+        doubtful = np.fmax(by_day, by_month) > either
+        if day_first is not None:
+            days[rows] = by_day if day_first else by_month
+            doubtful = np.isnan(days[rows]) & ~np.isnan(either)
+        for row in rows[doubtful][:1]:
+            raise RowError(
+                f"The column {view.column(at)} holds {cells[row]!r}, whose day and month may be "
+                f"confused, as the training dates have the form {form}. Write the column's dates "
+                "like 2024-12-31.",
+                int(row),
+            )
     if unread := some(dict.fromkeys(filter(None, cells[np.isnan(days)]))):
         log.warning(
             f"View {view.name!r}, column {view.column(at)} holds {unread}, which are not dates in "
@@ -86,12 +110,12 @@ def _column(view: View, at: int, form: str) -> np.ndarray:
     return days
 
 
-def _days(texts: Any, form: str) -> np.ndarray:
-    """Days since 1970 in UTC, of dates in this form or in ISO 8601. Anything else is NaN."""
+def _days(texts: Any, *forms: str) -> np.ndarray:
+    """Days since 1970 in UTC, of dates in one of these forms or in ISO 8601, and else NaN."""
     import pandas as pd
 
     texts, days = pd.Series(texts, dtype=object), np.full(len(texts), np.nan)
-    for attempt in dict.fromkeys([form, ISO]):
+    for attempt in dict.fromkeys([*forms, ISO]):
         dates = pd.to_datetime(texts, format=attempt, errors="coerce", utc=True)
         since = dates.dt.tz_localize(None).to_numpy("datetime64[s]") - np.datetime64(0, "s")
         days = np.where(np.isnan(days), since / np.timedelta64(1, "D"), days)
@@ -112,7 +136,7 @@ def _forms(texts: list[str], day_first: bool | None) -> list[str]:
             for text in likely[:: 1 + len(likely) // 8]
             for first in ([False] if text[:4].isdigit() else [False, True])
         ]
-    forms = [form for form in dict.fromkeys([ISO, *guesses, *_NUMERIC, "%d-%b-%y"]) if form]
+    forms = [form for form in dict.fromkeys([ISO, *guesses, *_NUMERIC, *_NAMED]) if form]
     forms = [x for x in forms if np.isfinite(_days(sample, x)).mean() >= _MIN_SHARE]
     read = {form: _days(texts, form) for form in forms}
     counts = {form: np.isfinite(days).sum() for form, days in read.items()}
