@@ -91,6 +91,19 @@ def test_the_command_writes_every_sample_and_marks_what_it_filled(mvp, folder):
     assert "part of the data" in mvp("impute", "data", "--out=data", "--force", status=2).stderr
 
 
+def test_whole_numbers_stay_whole_and_a_few_hidden_cells_give_a_fair_score(mvp):
+    # Each column has two clumps, and its few hidden cells often fall into one.
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(2, size=(30, 12)) * 1000 + rng.integers(9, size=(30, 12)))
+    table = table.add_prefix("c").astype("Int64")
+    table.loc[5, "c0"] = None
+    table.to_csv("few.csv", index_label="id")
+    lines = mvp("impute", "few.csv", "--out=full").stdout.splitlines()
+    assert float(next(x for x in lines if "1 cells" in x).split()[-1]) > -1
+    given, written = (Path(x).read_text().splitlines() for x in ("few.csv", "full/few.csv"))
+    assert len(set(given) - set(written)) == 1
+
+
 def test_copies_do_not_make_noise_look_recoverable(mvp):
     a, b = np.random.default_rng(0).normal(size=(2, 40, 30)).repeat(3, axis=1)
     np.savez("twice.npz", a=a, b=b)

@@ -36,9 +36,12 @@ class Recovery:
         truth, filled = np.ma.masked_invalid(np.concatenate(self.pairs, 1))
         is_text = np.isin(np.arange(self.view.features), [*self.view.categories])
         left = np.square(filled - truth).sum(0).filled(np.nan)
-        total = np.square(truth.anom(0)).sum(0).filled(0)
+        # Around the whole column's mean, since a few hidden cells may happen to be nearly equal.
+        column = np.ma.masked_invalid(dense(self.view))
+        total = np.square(truth - column.mean(0)).sum(0).filled(0)
+        varies = (np.ma.ptp(column, 0).filled(0) > 0) & (total > 0)
         found = {}
-        if (used := ~is_text & ~np.isnan(left) & (np.ma.ptp(truth, 0).filled(0) > 0)).any():
+        if (used := ~is_text & ~np.isnan(left) & varies).any():
             found["r2"] = float(1 - left[used].sum() / total[used].sum())
             found["r2_by_column"] = float(1 - (left[used] / total[used]).mean())
         if len(right := (filled == truth)[:, is_text].compressed()):

@@ -50,9 +50,15 @@ def view_csv(ids: np.ndarray, given: View, filled: View) -> bytes:
             cells = rows[number].tolist() if number in rows else [np.nan] * given.features
             for at, texts in filled.categories.items():
                 cells[at] = "" if np.isnan(cells[at]) else texts[int(cells[at])]
-            yield [identifier, *cells]
+            yield [identifier, *map(_plain, cells)]
 
     return rows_csv(["id", *_columns(given)], lines())
+
+
+def _plain(cell: Any) -> Any:
+    """A count or a code that was read as 68 is not written as 68.0."""
+    is_whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53
+    return int(cell) if is_whole else cell
 
 
 def rows_marked(data: Dataset, filled: Dataset, views: list[int]) -> bytes:
