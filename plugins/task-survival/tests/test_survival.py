@@ -117,6 +117,7 @@ def test_folds_share_the_events(cohort):
     ("change", "message"),
     [
         ({"time": lambda x: x["time"].mask(x.index == 3, -9)}, "'time' holds a negative time"),
+        ({"event": None}, "No row has a value in both"),
         ({"event": 0}, "'event' has no event at all"),
         ({"event": lambda x: x["event"] + 1}, "as in R, subtract 1"),
         ({"event": lambda x: x["event"] * 3}, "'event' holds '3'"),

@@ -49,6 +49,8 @@ class Survival(Task):
         first, second = (name.casefold() for name in labels.names)
         order = [1, 0] if first in ("event", "status") or second == "time" else [0, 1]
         values, known = labels.values[:, order], labels.known.all(1)
+        if not known.any():
+            raise UserError(f"No row has a value in both of the columns {some(labels.names)}.")
         _check(*values[known].T, *(labels.names[at] for at in order))
         if halves := int((labels.labelled & ~known).sum()):
             log.warning(
