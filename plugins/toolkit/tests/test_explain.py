@@ -59,7 +59,7 @@ def test_views_patterns_and_features_of_a_cross_validation(explain, assays, mvp)
     lacking = patterns["noise"]["natural"]
     assert lacking["rows"] == 40 and lacking["score"]["value"] < 0.7
     printed = mvp("explain", "run", "--out=genes.csv", "--figure=genes.svg").stdout
-    assert "removed: 'noise'." in printed and "rows with only these" in printed
+    assert "no clear change: 'noise'." in printed and "rows with only these" in printed
     header, *lines = csv.reader(Path("genes.csv").read_text().splitlines())
     assert header == ["view", "feature", "importance"] and lines[0][:2] == ["blood", "'=dose"]
     importances = [float(line[2]) for line in lines]
