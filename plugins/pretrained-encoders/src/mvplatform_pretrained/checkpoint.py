@@ -74,14 +74,14 @@ def _explained(model: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # Each library, and each kind of damage, has errors of its own.
-        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
         if "trust_remote_code" in str(error):
             advice = "It needs code of its own, which is never run. Choose another model."
         elif Path(model).is_absolute():
-            advice = f"{cause} The folder should hold what `save_pretrained` writes."
+            advice = f"{cause}. The folder should hold what `save_pretrained` writes."
         else:
             advice = (
-                f"{cause} Check the name. Without access to the Hub, run `hf download {model} "
+                f"{cause}. Check the name. Without access to the Hub, run `hf download {model} "
                 "--local-dir FOLDER` on another machine, and give that folder as the model."
             )
         raise UserError(f"Cannot load the encoder {model!r}. {advice}") from error
