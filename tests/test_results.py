@@ -71,7 +71,7 @@ def test_what_keeps_a_metric_from_being_computed_is_named(run, folder, save_npz)
     refused(r"map for runs.a: .*data\.npz.* correct the path in runs.a.recipe\.yaml")
     assert len(mvplatform.results(metrics=["ap"])) == 2
     save_npz(toy_data(seed=1))
-    refused(r"The data data\.npz has changed since the run")
+    refused(r"The data 'data\.npz' has changed since the run")
     recipe = folder / "runs/a/recipe.yaml"
     recipe.write_text(recipe.read_text().replace("data.npz", "moved.npz"))
     assert len(mvplatform.results(metrics=["map"])) == 2

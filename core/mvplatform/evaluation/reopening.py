@@ -26,7 +26,7 @@ def plan_of(run: StoredRun, planner: Planner | None = None) -> Plan:
             f"{error} If its data has moved, correct the path in {run.folder / 'recipe.yaml'}."
         ) from None
     if plan.data.fingerprint != run.record.data.fingerprint:
-        raise UserError(f"The data {run.record.data.name} has changed since the run.")
+        raise UserError(f"The data {run.record.data.name!r} has changed since the run.")
     if plan.splitter.fingerprint != run.record.data.folds:
         raise UserError(f"The fold file {plan.recipe.folds} has changed since the run.")
     return plan
