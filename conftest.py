@@ -17,6 +17,8 @@ from mvplatform.cli import cli
 torch.set_num_threads(1)
 os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+# Hugging Face's client overflows on the near-endless timeout that some mirrors set.
+os.environ["HF_HUB_ETAG_TIMEOUT"] = "600"
 
 
 @pytest.fixture(scope="session")

@@ -17,7 +17,8 @@ _MAX_CELLS_SHOWN = 100
 
 def describe_rates(run: Run) -> Iterator[str]:
     data, settings = run.about["data"], run.about["settings"]
-    yield f"{data['name']}: {data['samples']:,} samples, {len(data['views'])} views"
+    views = len(data["views"])
+    yield f"{data['name']}: {data['samples']:,} samples, {views} view{'s' * (views != 1)}"
     for name, rates in run.rates.items():
         scheme = settings.get(f"corruptors.{name}.scheme")
         from_file = f"corruptors.{name}" in run.fixed_keys

@@ -99,6 +99,14 @@ def test_the_columns_time_and_status_are_no_regression(mvp, cohort):
     assert mvplatform.load("out").score("data")["c_index"] > 0.76
 
 
+def test_events_may_be_yes_and_no_under_any_name(mvp, cohort):
+    named = cohort.rename(columns={"time": "months", "event": "died"})[["months", "died"]]
+    named["died"] = named["died"].map({1: "yes", 0: "no"})
+    named.to_csv("data/labels.csv", index_label="id")
+    mvp("run", "auto_survival", "--data=data", "--set=views.label_kind=numbers", *QUICK)
+    assert mvplatform.load("out").score("data")["c_index"] > 0.76
+
+
 def test_odd_views_and_more_rows_than_the_sample(monkeypatch):
     monkeypatch.setattr("mvplatform_survival.model._SAMPLE_ROWS", 40)
     data = toy_data("survival", missing=0)

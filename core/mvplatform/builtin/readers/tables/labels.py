@@ -46,10 +46,10 @@ def table_labels(table: Table, positions: Sequence[int], options: TableOptions) 
         raise UserError(f"views.label_sep applies to one column of lists, not to {some(names)}.")
     if options.zero and options.label_kind == "numbers":
         raise UserError("views.zero does not apply to numeric targets. Leave it out.")
-    if options.label_kind in (None, "numbers") and _is_claimed(table, positions):
+    if options.label_kind == "numbers" or (
+        not options.label_kind and _is_claimed(table, positions)
+    ):
         return number_labels(np.column_stack([_yes_or_number(table, x) for x in positions]), names)
-    if options.label_kind == "numbers":
-        return number_labels(np.column_stack([_targets(table, at) for at in positions]), names)
     if len(names) == 1:
         labels = _one_column(table, positions[0], options)
     else:
