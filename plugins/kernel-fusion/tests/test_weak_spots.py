@@ -157,3 +157,25 @@ def test_families_that_see_only_a_sample_of_many_rows_keep_the_quality(task, mon
     )
     truth = data.labels.values[test].astype(float)
     assert np.square(model.predict(data.take(test)) - truth).mean() < 0.3 * truth.var(0).mean()
+
+
+def test_noise_in_a_plane_gets_the_remark_too(rng):
+    assert any(
+        "no clear clusters" in note for note in fitted(dataset([rng.normal(size=(300, 2))])).notes()
+    )
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_constant_views_and_a_class_of_one_row_are_named(labelled, rng):
+    views = [rng.normal(size=(30, 3)), np.ones((30, 2)), sparse.csr_array((30, 4))]
+    y = np.r_[np.arange(29) % 2, 2] if labelled else None
+    notes = fitted(dataset(views, y)).notes()
+    assert [note[:2] for note in notes if "rows are the same" in note] == ["v1", "v2"]
+    assert any(note.endswith("learn a class from: '2'") for note in notes) == labelled
+
+
+def test_many_small_clusters_are_not_counted_as_their_two_halves():
+    rng, y = np.random.default_rng(8), np.arange(300) % 30
+    centres = rng.normal(size=(30, 40)) + 0.5 * (-1) ** np.arange(30)[:, None]
+    model = fitted(dataset(np.hsplit(rng.normal(centres[y], 1.2), 2)))
+    assert 20 <= model.model.shape.outputs <= 40

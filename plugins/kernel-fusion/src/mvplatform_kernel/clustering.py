@@ -17,10 +17,10 @@ from mvplatform_kernel.agreement import agreeing
 from mvplatform_kernel.blend import spread
 from mvplatform_kernel.candidates import Spaces, association
 from mvplatform_kernel.counting import MAX_CLUSTERS, count_clusters, is_like_noise
-from mvplatform_kernel.fusion import Fusion, key, recalled, with_every_view
+from mvplatform_kernel.fusion import Fusion, constant_views, key, recalled, with_every_view
 from mvplatform_kernel.kernel import Choice
 from mvplatform_kernel.search import Search
-from mvplatform_kernel.solvers import groups_of
+from mvplatform_kernel.solvers import Exact, Landmark, groups_of
 from mvplatform_kernel.spectral import graph_sum, leading_axes
 from mvplatform_kernel.targets import Targets
 
@@ -28,6 +28,8 @@ MARGIN = 0.05
 SEPARATE = 0.9
 """Clusters overlap if they keep less than this share of their links."""
 TOLERANCE = 0.01
+START_ROUNDS = 8
+Solvers = list[Exact | Landmark]
 
 
 class KernelClustering(Fusion):
@@ -39,6 +41,7 @@ class KernelClustering(Fusion):
        together and explains variance is taken.
     3. Each row joins the cluster that the other rows predict for it:
        argmax Blend(f_v(x_v) for each view v that it has), where f_v regresses the clusters on v.
+       Where the clusters overlap, this begins from the consensus of several refined starts.
 
     The last f_v score new rows, (rows, K). Source: this project's own use of standard parts.
     """
@@ -77,6 +80,7 @@ class KernelClustering(Fusion):
                 self.chosen["clusters"], self.remarks = found
             self.shape = replace(self.shape, outputs=self.chosen["clusters"])
         count = self.shape.outputs
+        self.remarks += constant_views(data)
         if is_like_noise(spaces, count, context.rng("noise check")):
             self.remarks.append(
                 f"The data shows no clear clusters: noise divides into {count} about as well."
@@ -84,7 +88,7 @@ class KernelClustering(Fusion):
         graphs = spaces.graphs(count, shrinkages)
         embeddings = spaces.embeddings(graphs, count)
         candidates = {
-            name: torch.cdist(points, kmeans(points, count, context.rng("kmeans"))).argmin(1)
+            name: _divided(points, count, context.rng("kmeans"))
             for name, points in embeddings.items()
         }
         merit = partial(spaces.merit, graphs=graphs, count=count)
@@ -95,7 +99,15 @@ class KernelClustering(Fusion):
         best = self.chosen["candidate"] = max(merits, key=merits.__getitem__)
         overlap = searched and association(graph_sum(graphs), candidates[best], count) < SEPARATE
         embedding = leading_axes(embeddings["consensus"], 2 * count)
-        self._refine(data, candidates[best], embedding, None if overlap else merit)
+        clusters, solvers, rounds = candidates[best], self._solvers(data), self.settings.rounds
+        if overlap:
+            rng, names = context.rng("starts"), [best, best, "consensus"] * 2
+            starts = [clusters, *(_divided(embeddings[name], count, rng, 1) for name in names)]
+            clusters = self._pooled(data, solvers, starts, rng)
+        clusters = self._refined(data, solvers, clusters, rounds, None if overlap else merit)
+        targets = torch.cat([self._members(clusters), embedding], 1)
+        for ridge, solver, view in zip(self.ridges, solvers, data.views, strict=True):
+            ridge.solve(solver, targets[view.rows])
 
     def predict(self, data: Dataset) -> np.ndarray:
         return (
@@ -133,16 +145,9 @@ class KernelClustering(Fusion):
     def _choice(self, view: View) -> Choice:
         return recalled(self.chosen[key(view)])
 
-    def _refine(
-        self,
-        data: Dataset,
-        clusters: Tensor,
-        embedding: Tensor,
-        merit: Callable[[Tensor], float] | None,
-    ) -> None:
-        """With a `merit`, rows move only while it holds. Without one, the sizes also even out."""
-        ones = torch.ones_like(embedding[:, 0])
-        solvers = [
+    def _solvers(self, data: Dataset) -> Solvers:
+        ones = torch.ones(len(data), device=self.device)
+        return [
             ridge.solver(
                 view.values,
                 self._choice(view),
@@ -152,22 +157,49 @@ class KernelClustering(Fusion):
             )
             for ridge, view in zip(self.ridges, data.views, strict=True)
         ]
-        pairs = list(zip(solvers, data.views, strict=True))
+
+    def _held_out(self, data: Dataset, solvers: Solvers, clusters: Tensor, refit: bool) -> Tensor:
+        """(rows, K): how the other rows score each row, with the blend as it is or refitted."""
+        members = self._members(clusters)
+        pairs = enumerate(zip(solvers, data.views, strict=True))
+        scores = spread(data, {at: x.held_out(members[view.rows]) for at, (x, view) in pairs})
+        if refit:
+            return self.blend.fit(*scores, Targets.of(members, data.groups))
+        return self.blend(*scores)
+
+    def _pooled(
+        self, data: Dataset, solvers: Solvers, starts: list[Tensor], rng: np.random.Generator
+    ) -> Tensor:
+        """Where clusters overlap, each start settles elsewhere. This is what they agree on."""
+        found: list[Tensor] = []
+        for clusters in starts:
+            scores = self._held_out(data, solvers, clusters, refit=not found)
+            for _ in range(min(self.settings.rounds, START_ROUNDS)):
+                scores = self._held_out(data, solvers, scores.argmax(1), refit=False)
+            found.append(scores)
+        return _divided(torch.cat(found, 1), self.shape.outputs, rng)
+
+    def _refined(
+        self,
+        data: Dataset,
+        solvers: Solvers,
+        clusters: Tensor,
+        rounds: int,
+        merit: Callable[[Tensor], float] | None = None,
+    ) -> Tensor:
+        """With a `merit`, rows move only while it holds. Without one, the sizes also even out."""
         floor = (1 - TOLERANCE) * merit(clusters) if merit else 0
-        for _ in range(self.settings.rounds):
-            members = self._members(clusters)
-            held_out = {at: x.held_out(members[view.rows]) for at, (x, view) in enumerate(pairs)}
-            scores = self.blend.fit(*spread(data, held_out), Targets.of(members, data.groups))
-            means = functional.normalize((members > 0).float(), p=1, dim=0).T @ scores
+        for _ in range(rounds):
+            scores = self._held_out(data, solvers, clusters, refit=True)
+            shares = functional.normalize((self._members(clusters) > 0).float(), p=1, dim=0)
+            means = shares.T @ scores
             self.keep(centres=means if merit else torch.eye(len(means), device=self.device))
             moved = self._closeness(scores).argmax(1)
             emptied = len(moved.unique()) < len(clusters.unique())
             if moved.equal(clusters) or emptied or (merit and merit(moved) < floor):
                 break
             clusters = moved
-        targets = torch.cat([self._members(clusters), embedding], 1)
-        for ridge, (solver, view) in zip(self.ridges, pairs, strict=True):
-            ridge.solve(solver, targets[view.rows])
+        return clusters
 
     def _closeness(self, scores: Tensor) -> Tensor:
         """Highest for the cluster whose mean scores are nearest, whatever the clusters' sizes."""
@@ -177,3 +209,8 @@ class KernelClustering(Fusion):
     def _members(self, clusters: Tensor) -> Tensor:
         members = functional.one_hot(clusters, self.shape.outputs).float()
         return members - members.mean(0)
+
+
+def _divided(points: Tensor, count: int, rng: np.random.Generator, restarts: int = 10) -> Tensor:
+    """(rows,): the clusters of k-means."""
+    return torch.cdist(points, kmeans(points, count, rng, restarts)).argmin(1)

@@ -47,6 +47,15 @@ def with_every_view(data: Dataset, rows: np.ndarray) -> Dataset:
     return compacted(data.take(np.union1d(rows, data.present.argmax(0)[lacking])))
 
 
+def constant_views(data: Dataset) -> list[str]:
+    """A remark on each view whose rows are all the same."""
+    return [
+        f"{view.name}: all its training rows are the same, so its values tell nothing"
+        for view in data.views
+        if len(view.rows) > 1 and not (view.values.max(0) != view.values.min(0)).sum()
+    ]
+
+
 def key(view: View) -> str:
     """Where a view's choice stands in `chosen`."""
     return f"view {view.name}"

@@ -17,7 +17,7 @@ from mvplatform_kernel.families.lasso import Lasso
 from mvplatform_kernel.families.neighbours import Neighbours
 from mvplatform_kernel.families.sparse_linear import SparseLinear
 from mvplatform_kernel.families.unlabelled import Unlabelled
-from mvplatform_kernel.fusion import Fusion, key, recalled
+from mvplatform_kernel.fusion import Fusion, constant_views, key, recalled
 from mvplatform_kernel.geometry import TINY
 from mvplatform_kernel.label_vote import LabelVote
 from mvplatform_kernel.links import Calibration, ClassLink
@@ -157,7 +157,7 @@ class KernelLabels(Fusion):
         return torch.cat(parts, 1).cpu().numpy()
 
     def notes(self) -> list[str]:
-        return [*self.remarks, *(note for model in self.each for note in model.notes())]
+        return list(dict.fromkeys(x for model in (self, *self.each) for x in model.remarks))
 
     @property
     def _kernels(self) -> list[Any]:
@@ -191,6 +191,7 @@ class KernelLabels(Fusion):
         if not used.all():
             train, spare = (rows.keep_views(rows.present & used) for rows in (train, spare))
         data = compacted(train.take(context.rng("order").permutation(np.flatnonzero(counted))))
+        self.remarks += [*constant_views(data), *_lone_classes(data)]
         for one, view in zip(self.ranges, data.views, strict=True):
             one.fit(view, self.device)
         judged = min(len(data), max(JUDGED_ROWS, self.settings.exact_rows))
@@ -231,7 +232,9 @@ class KernelLabels(Fusion):
         if context.chosen and name in context.chosen:
             choice = recalled(context.chosen[name])
         else:
-            choice, _ = settings.search.best(values, targets, context.rng("search"))
+            # A lucky choice would win the kernels too large a share, if others compete for it.
+            doubt = 1 if settings.families else 0
+            choice, _ = settings.search.best(values, targets, context.rng("search"), doubt)
         self.chosen[name] = choice._asdict()
         return ridge.fit(values, choice, targets, settings)
 
@@ -303,6 +306,15 @@ class KernelLabels(Fusion):
             for scores in (first, self._with_second_stage(first))
         )
         return bool(after > before)
+
+
+def _lone_classes(data: Dataset) -> list[str]:
+    assert data.labels
+    if data.labels.kind != "classes":
+        return []
+    lone = [repr(data.labels.names[at]) for at in np.flatnonzero(data.labels.values.sum(0) == 1)]
+    listed = ", ".join(lone[:5]) + (f" and {len(lone) - 5} more" if len(lone) > 5 else "")
+    return [f"One training row is too few to learn a class from: {listed}"] if lone else []
 
 
 def _side_by_side(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
