@@ -1,44 +1,29 @@
-"""The auto recipes beside plain rivals. The table `nemo` needs `pip install imml`."""
+"""The auto recipes beside plain rivals."""
 
-import subprocess
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import chdir
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import rivals
 import users
-from common import MVP, corel5k, main, published, spread, table, timed_run
+from common import corel5k, main, published, spread, table, timed_run
 
 import mvplatform
 from mvplatform import Labels
 from mvplatform.data import assign_folds
 
 SEEDS = [0, 1, 2, 3, 4]
-HALF_OF_THE_LABELS = {"use": "missing_labels", "rate": 0.5}
+HALVED = {"corruptors": [{"use": "missing_views", "rate": 0.5, "scheme": "per_sample"}]}
 BREADTH = ["3Sources", "BBCSport", "NGs", "WebKB", "Cora", "Wikipedia", "Prokaryotic", "ORL"]
 CPU = mvplatform.pick_device("cpu")
 Rival = Callable[[Any, int], np.ndarray]
 
 
-def halved(scheme: str, *others: dict[str, Any]) -> dict[str, Any]:
-    """Settings that hide half of the views."""
-    return {"corruptors": [{"use": "missing_views", "rate": 0.5, "scheme": scheme}, *others]}
-
-
 def figure(result: mvplatform.Result, metric: str) -> str:
     return spread(result.summary["metrics"][metric]["values"])
-
-
-def rival_accuracy(rival: Rival, recipe: str, **options: Any) -> str:
-    """Its accuracy on the splits and masks that the recipe meets."""
-    plan = mvplatform.plan_for(recipe, **options)
-    return spread([accuracy(rival, plan, seed) for seed in SEEDS])
 
 
 def accuracy(rival: Rival, plan: Any, seed: int) -> float:
@@ -57,125 +42,20 @@ def corel(folder: Path) -> None:
     table(["Recipe", "AP", "1-RL", "1-OE", "AP, fold 0", "Units a fold"], rows())
 
 
-def multilabel(folder: Path) -> None:
-    hidden = halved("per_sample", HALF_OF_THE_LABELS)
-    recipes = {f"`{name}`": (name, hidden) for name in ("auto_multilabel", "quick_multilabel")}
-    recipes |= {name: (f"{name}_yeast", {}) for name in ("dmhnf", "dicnet", "imvwl")}
-    recipes |= {name: ("protocol_yeast", {"model": {"use": name}}) for name in ("network", "prior")}
-
-    def row(name: str) -> list[str]:
-        recipe, settings = recipes[name]
-        run = partial(mvplatform.run, recipe, seeds=SEEDS, set=settings, device="cpu")
-        return [
-            name,
-            *(figure(run(data=data), "ap") for data in ("yeast", folder / "emotions.mat")),
-        ]
-
-    table(["Test AP", "Yeast", "Emotions"], map(row, recipes))
-
-
-def tables(folder: Path) -> None:
-    """Emotions as a user's CSV tables: a run on 450 songs, then `mvp predict` on the other 143."""
-    plan = mvplatform.plan_for("auto_multilabel", data=folder / "emotions.mat")
-    data, scores = plan.data, {"The first seed's model": [], "With `--refit`": []}
-    for seed in SEEDS:
-        rng = np.random.default_rng(seed)
-        songs = np.split(rng.permutation(len(data)), [450])
-        with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-            for name, rows in zip(("old", "new"), songs, strict=True):
-                _write_tables(Path(name), data.take(rows), rng)
-            mvplatform.run("auto_multilabel", data="old", out="run", refit=True)
-            for values, model in zip(scores.values(), ("run/seed-0", "run"), strict=True):
-                subprocess.check_output([*MVP, "predict", model, "new", "--out=new.csv"])
-                found = pd.read_csv("new.csv", index_col="id")
-                truth = data.labels.take(found.index.to_numpy())
-                values.append(plan.measure(found.to_numpy(), truth)["ap"])
-    table(["Model", "AP on the new songs"], ([name, spread(v)] for name, v in scores.items()))
-
-
-def _write_tables(folder: Path, data: mvplatform.Dataset, rng: np.random.Generator) -> None:
-    folder.mkdir()
-    matrices = {view.name: view.values for view in data.views} | {"labels": data.labels.values}
-    for number, (name, values) in enumerate(matrices.items()):
-        frame = pd.DataFrame(values, pd.Index(data.ids, name="id")).add_prefix(name)
-        kept = frame.sample(frac=2 / 3 if number == 0 else 1, random_state=rng)
-        kept.to_csv(folder / f"{name}.csv")
-
-
-def _clustering(cases: dict[str, tuple[Any, dict[str, Any], str | None]]) -> None:
-    def row(name: str) -> list[str]:
-        data, settings, key = cases[name]
-        result, units = timed_run("auto_clustering", data=data, seeds=SEEDS, set=settings)
-        best = f"{published()['clustering'][key]['best']['acc']:.3f}" if key else ""
-        return [name, *(figure(result, key) for key in ("acc", "nmi", "ari")), f"{units:.1f}", best]
-
-    table(["Data", "ACC", "NMI", "ARI", "Units a seed", "Best published ACC"], map(row, cases))
-
-
 def clustering(folder: Path) -> None:
-    half, scene = halved("per_sample"), folder / "Scene-15.mat"
-    _clustering(
-        {
-            "Scene-15": (scene, half, "scene15"),
-            "Handwritten": ("handwritten", half, "handwritten"),
-            "MNIST-USPS": (folder / "MNIST_USPS.mat", half, "mnist_usps"),
-            "Scene-15, first two views": (scene, half | {"select_views": [0, 1]}, None),
-        }
-    )
-
-
-def landuse(folder: Path) -> None:
-    half, data = halved("per_sample"), folder / "LandUse-21.mat"
-    _clustering(
-        {
-            "LandUse-21": (data, half, None),
-            "LandUse-21, last two views": (data, half | {"select_views": [1, 2]}, None),
-        }
-    )
-
-
-def nemo(folder: Path) -> None:
-    options: dict[str, Any] = {"data": "handwritten", "set": halved("per_view")}
-
-    def rows() -> Iterator[list[str]]:
-        ours = mvplatform.run("auto_clustering", seeds=SEEDS, device="cpu", **options)
-        yield ["`auto_clustering`", figure(ours, "acc")]
-        for name, neighbours in (("its defaults", None), ("20 neighbours", 20)):
-            rival = partial(rivals.nemo, clusters=10, neighbours=neighbours)
-            yield [f"NEMO, {name}", rival_accuracy(rival, "auto_clustering", **options)]
-
-    table(["Method", "ACC"], rows())
-
-
-def classification(folder: Path) -> None:
-    sets = {"Handwritten": "handwritten", "Scene-15": folder / "Scene-15.mat"}
-
-    def row(name: str) -> list[str]:
-        recipe = "auto_classification"
-        options: dict[str, Any] = {"data": sets[name], "set": halved("per_view")}
-        ours = mvplatform.run(recipe, seeds=SEEDS, device="cpu", **options)
-        theirs = [rival_accuracy(one, recipe, **options) for one in (rivals.boosting, rivals.svm)]
-        return [name, figure(ours, "acc"), *theirs]
-
-    table(["Test accuracy", "`auto_classification`", "Boosting", "SVM"], map(row, sets))
-
-
-def parts(folder: Path) -> None:
-    variants: dict[str, dict[str, Any]] = {
-        "`auto_multilabel`": {},
-        "The views' kernels alone": {"model.families": []},
-        "No second stage": {"model.second_stage": False},
-        "No solve over known rows": {"model.completion_steps": 0},
-        "Standardised features only": {"model.search": {"power": [1.0], "scaling": ["standard"]}},
-        "1,000 landmarks": {"model.exact_rows": 1000, "model.landmarks": 1000},
+    sets = {
+        "Scene-15": (folder / "Scene-15.mat", "scene15"),
+        "Handwritten": ("handwritten", "handwritten"),
+        "MNIST-USPS": (folder / "MNIST_USPS.mat", "mnist_usps"),
     }
 
     def row(name: str) -> list[str]:
-        options = corel5k(folder) | {"seeds": [0, 1], "set": variants[name], "device": "cpu"}
-        result = mvplatform.run("auto_multilabel", **options)
-        return [name, f"{result.summary['validation']['ap']['mean']:.3f}"]
+        data, key = sets[name]
+        result = mvplatform.run("auto_clustering", data=data, seeds=SEEDS, set=HALVED, device="cpu")
+        best = published()["clustering"][key]["best"]["acc"]
+        return [name, *(figure(result, x) for x in ("acc", "nmi", "ari")), f"{best:.3f}"]
 
-    table(["Variant", "Validation AP"], map(row, variants))
+    table(["Data", "ACC", "NMI", "ARI", "Best published ACC"], map(row, sets))
 
 
 def breadth(folder: Path) -> None:
@@ -183,7 +63,7 @@ def breadth(folder: Path) -> None:
     leads = []
 
     def row(name: str) -> list[str]:
-        options = {"data": folder / "breadth" / f"{name}.mat", "set": halved("per_sample")}
+        options = {"data": folder / "breadth" / f"{name}.mat", "set": HALVED}
         plan = mvplatform.plan_for("auto_clustering", **options)
 
         def ours(rows: Any, seed: int, clusters: int) -> np.ndarray:
@@ -200,7 +80,11 @@ def breadth(folder: Path) -> None:
 
 def cora(folder: Path) -> None:
     """Four sparse views. Set OMP_NUM_THREADS=1 for the time on one thread."""
-    _clustering({"Cora": (folder / "breadth/Cora.mat", halved("per_sample"), None)})
+    data = folder / "breadth/Cora.mat"
+    result, units = timed_run("auto_clustering", data=data, seeds=SEEDS, set=HALVED)
+    seconds = result.summary["seconds"]["total"]["mean"]
+    row = [figure(result, "acc"), f"{seconds:.1f}", f"{units:.1f}"]
+    table(["ACC", "Seconds a seed", "Units a seed"], [row])
 
 
 def count(folder: Path) -> None:
@@ -209,7 +93,7 @@ def count(folder: Path) -> None:
     sets["Handwritten"] = "handwritten"
 
     def row(name: str) -> list[Any]:
-        settings = halved("per_sample") | {"clusters": "auto", "model.rounds": 1}
+        settings = HALVED | {"clusters": "auto", "model.rounds": 1}
         plan = mvplatform.plan_for("auto_clustering", data=sets[name], set=settings)
         data = plan.rows(0).train
         ours = plan.fit(data, 0, CPU).model.shape.outputs
@@ -223,9 +107,7 @@ def unlabelled(_: Path) -> None:
     """A tenth of the training rows keep their labels, and half of the samples are incomplete."""
 
     def row(name: str) -> list[str]:
-        plan = mvplatform.plan_for(
-            "auto", data=name, set=halved("per_sample") | {"split.train": 0.7}
-        )
+        plan = mvplatform.plan_for("auto", data=name, set=HALVED | {"split.train": 0.7})
         metric, found = next(iter(plan.metrics)), []
         for seed in SEEDS:
             rows = plan.rows(seed)
@@ -329,8 +211,5 @@ def regression(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    every = (
-        *(corel, multilabel, tables, parts, classification, classes, regression, unlabelled),
-        *(clustering, breadth, cora, count, landuse, nemo),
-    )
+    every = (classes, regression, corel, unlabelled, breadth, clustering, cora, count)
     main(__doc__, {one.__name__: one for one in every})

@@ -84,7 +84,7 @@ def one_useful_column(rng: Rng) -> Scores:
     y = np.arange(900) % 2
     x = rng.normal(np.outer(4 * y, np.arange(2000) == 0))
     return against(
-        LogisticRegression(C=0.1, l1_ratio=1, solver="liblinear"), [x], y, np.arange(300)
+        LogisticRegression(alpha=10, l1_ratio=1, solver="newton-cd"), [x], y, np.arange(300)
     )
 
 
@@ -94,7 +94,10 @@ def rare_words(rng: Rng) -> Scores:
     words = np.hstack([telling, rng.integers(10_000, size=(4000, 60))])
     counts = sparse.csr_array((np.ones(words.size), (np.arange(4000).repeat(72), words.ravel())))
     return against(
-        make_pipeline(TfidfTransformer(), LogisticRegression(C=10)), [counts], y, np.arange(3000)
+        make_pipeline(TfidfTransformer(), LogisticRegression(alpha=0.1)),
+        [counts],
+        y,
+        np.arange(3000),
     )
 
 
