@@ -89,6 +89,7 @@ nav:
       - Explaining: benchmarks/explain.md
       - Imputing: benchmarks/impute.md
       - Reading data: benchmarks/reading.md
+      - Each command: benchmarks/commands.md
       - The platform: benchmarks/speed.md
   - Commands: reference/commands.md
   - Recipe keys and shipped recipes: reference/recipes.md
