@@ -81,7 +81,8 @@ def torch_defaults() -> Iterator[None]:
 @contextmanager
 def _full_float32() -> Iterator[None]:
     """Scripts for GPUs often allow TF32 products, whose three digits are too few for a kernel."""
-    backends: list[Any] = [torch.backends.cuda.matmul, torch.backends.mkldnn.matmul]
+    libraries: list[Any] = [torch.backends.cuda, torch.backends.mkldnn]
+    backends = [library.matmul for library in libraries]
     before = [backend.fp32_precision for backend in backends]
     if set(before) <= {"none", "ieee"}:
         yield
