@@ -91,8 +91,7 @@ class NAIM3L(Classical):
 
     def margins(self, batch: Batch) -> Tensor:
         scores = BlockDiagonal([with_ones(x) for x in batch.views]).times(self.weights)
-        total = scores.new_zeros(len(batch), scores.shape[1])
-        total.index_add_(0, torch.cat(batch.positions), scores)
+        total = batch.spread(list(scores.split([len(x) for x in batch.views]))).sum(1)
         return total / batch.present.sum(1, keepdim=True).clamp_min(1)
 
 

@@ -79,9 +79,17 @@ class Forest(Family):
         return (torch.cat(scores) / len(self.roots) - self.values[self.roots].mean(0)) @ self.axes.T
 
     def _scores(self, x: Tensor, shares: Tensor) -> Tensor:
-        nodes, moved = None, self.roots.expand(len(x), -1)
-        while nodes is None or not moved.equal(nodes):
-            nodes = moved
-            right = x.gather(1, self.columns[nodes]) > self.thresholds[nodes]
-            moved = self.branches.flatten()[2 * nodes + right]
-        return functional.embedding_bag(nodes, self.values, mode="sum", per_sample_weights=shares)
+        """Walk each row down each tree. Every few steps, those that are at a leaf drop out."""
+        nodes = self.roots.repeat_interleave(len(x))
+        starts = (torch.arange(len(x), device=x.device) * x.shape[1]).repeat(len(self.roots))
+        cells, branches = x.flatten(), self.branches.flatten()
+        walking, at = torch.arange(len(nodes), device=x.device), nodes
+        while len(at):
+            for _ in range(4):
+                before, places = at, starts + self.columns.index_select(0, at)
+                right = cells.index_select(0, places) > self.thresholds.index_select(0, at)
+                at = branches.index_select(0, 2 * at + right)
+            nodes[walking], going = at, (at != before).nonzero()[:, 0]
+            walking, at, starts = (part.index_select(0, going) for part in (walking, at, starts))
+        leaves = nodes.view(len(self.roots), -1).T
+        return functional.embedding_bag(leaves, self.values, mode="sum", per_sample_weights=shares)
