@@ -34,12 +34,12 @@ def accuracy(rival: Rival, plan: Any, seed: int) -> float:
 def corel(folder: Path) -> None:
     def rows() -> Iterator[list[str]]:
         for recipe in ("auto_multilabel", "quick_multilabel"):
-            result, units = timed_run(recipe, seeds=SEEDS, **corel5k(folder))
+            result, timing = timed_run(recipe, seeds=SEEDS, **corel5k(folder))
             first = result.summary["metrics"]["ap"]["values"][0]
             figures = [figure(result, key) for key in ("ap", "one_minus_rl", "one_minus_oe")]
-            yield [f"`{recipe}`", *figures, f"{first:.3f}", f"{units:.1f}"]
+            yield [f"`{recipe}`", *figures, f"{first:.3f}", str(timing)]
 
-    table(["Recipe", "AP", "1-RL", "1-OE", "AP, fold 0", "Units a fold"], rows())
+    table(["Recipe", "AP", "1-RL", "1-OE", "AP, fold 0", "Time a fold"], rows())
 
 
 def clustering(folder: Path) -> None:
@@ -69,22 +69,21 @@ def breadth(folder: Path) -> None:
         def ours(rows: Any, seed: int, clusters: int) -> np.ndarray:
             return plan.fit(rows.train, seed, CPU).predict(rows.train).argmax(1)
 
-        methods = (partial(one, clusters=plan.outputs) for one in (ours, rivals.svd, rivals.graphs))
+        contenders = (ours, rivals.svd, rivals.graphs, rivals.spectral)
+        methods = (partial(one, clusters=plan.outputs) for one in contenders)
         found = [np.mean([accuracy(one, plan, seed) for seed in SEEDS[:2]]) for one in methods]
         leads.append(found[0] - max(found[1:]))
         return [name, *(f"{x:.3f}" for x in found), f"{leads[-1]:+.3f}"]
 
-    table(["ACC", "`auto_clustering`", "SVD", "Graphs", "Lead"], map(row, BREADTH))
+    table(["ACC", "`auto_clustering`", "SVD", "Graphs", "scikit-learn", "Lead"], map(row, BREADTH))
     print(f"Mean lead {np.mean(leads):+.3f}\n")
 
 
 def cora(folder: Path) -> None:
     """Four sparse views. Set OMP_NUM_THREADS=1 for the time on one thread."""
     data = folder / "breadth/Cora.mat"
-    result, units = timed_run("auto_clustering", data=data, seeds=SEEDS, set=HALVED)
-    seconds = result.summary["seconds"]["total"]["mean"]
-    row = [figure(result, "acc"), f"{seconds:.1f}", f"{units:.1f}"]
-    table(["ACC", "Seconds a seed", "Units a seed"], [row])
+    result, timing = timed_run("auto_clustering", data=data, seeds=SEEDS, set=HALVED)
+    table(["ACC", "Time a seed"], [[figure(result, "acc"), timing]])
 
 
 def count(folder: Path) -> None:

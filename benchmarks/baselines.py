@@ -14,11 +14,11 @@ def folds(folder: Path) -> None:
 
     def rows() -> Iterator[list[str]]:
         for recipe in ("dicnet_corel5k_fast", "imvwl_corel5k"):
-            result, units = timed_run(recipe, **corel5k(folder))
-            yield [f"`{recipe}`", *_spreads(result.metrics), f"{units:.0f}"]
+            result, timing = timed_run(recipe, **corel5k(folder))
+            yield [f"`{recipe}`", *_spreads(result.metrics), str(timing)]
         yield ["Label frequencies", *_spreads(result.summary["prior"]), ""]
 
-    table(["Recipe", *METRICS.values(), "Units a seed"], rows())
+    table(["Recipe", *METRICS.values(), "Time a seed"], rows())
 
 
 def _spreads(metrics: dict[str, Any]) -> list[str]:

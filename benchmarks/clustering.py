@@ -65,11 +65,11 @@ def scores(cases: list[Case], folder: Path) -> None:
 
 def time(folder: Path) -> None:
     def row(case: Case) -> list[str]:
-        result, units = common.timed_run(case.recipe, **case.options(folder) | {"seeds": [5]})
+        result, timing = common.timed_run(case.recipe, **case.options(folder) | {"seeds": [5]})
         scores = (f"{result.metrics[name]['mean']:.4f}" for name in ("acc", "nmi", "ari"))
-        return [case.label, f"{units:.0f}", *scores]
+        return [case.label, str(timing), *scores]
 
-    common.table(["Recipe, seed 5", "Units", "ACC", "NMI", "ARI"], map(row, TIMED))
+    common.table(["Recipe, seed 5", "Time", "ACC", "NMI", "ARI"], map(row, TIMED))
 
 
 def epoch(folder: Path) -> None:

@@ -34,9 +34,8 @@ class Timing:
     seconds: float = 0.0
     unit: float = 0.0
 
-    @property
-    def units(self) -> float:
-        return self.seconds / self.unit
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, or {self.seconds / self.unit:.1f} units"
 
 
 @contextmanager
@@ -47,11 +46,11 @@ def timed() -> Iterator[Timing]:
     timing.seconds, timing.unit = time.perf_counter() - started, min(before, unit())
 
 
-def timed_run(recipe: Any, **options: Any) -> tuple[mvplatform.Result, float]:
-    """Run on the CPU into a scratch folder. Also gives a seed's mean units, saving included."""
+def timed_run(recipe: Any, **options: Any) -> tuple[mvplatform.Result, Timing]:
+    """Run on the CPU into a scratch folder. Also gives a seed's mean time, saving included."""
     with tempfile.TemporaryDirectory() as folder, timed() as timing:
         result = mvplatform.run(recipe, out=Path(folder, "run"), device="cpu", **options)
-    return result, result.summary["seconds"]["total"]["mean"] / timing.unit
+    return result, Timing(result.summary["seconds"]["total"]["mean"], timing.unit)
 
 
 def measured_command(folder: str, *arguments: str) -> tuple[dict[str, Any], float]:

@@ -24,15 +24,15 @@ def cells(result: mvplatform.Result) -> list[str]:
     return [common.spread(result.metrics[name]["values"]) for name in METRICS]
 
 
-def units(recipes: list[str], folder: Path) -> None:
+def scores(recipes: list[str], folder: Path) -> None:
     def row(recipe: str) -> list[str]:
-        result, taken = common.timed_run(recipe, seeds=SEEDS, **options(recipe, folder))
-        return [f"`{recipe}`", *cells(result), f"{taken:.1f}"]
+        result, timing = common.timed_run(recipe, seeds=SEEDS, **options(recipe, folder))
+        return [f"`{recipe}`", *cells(result), str(timing)]
 
-    common.table(["Recipe", "ACC", "NMI", "Units a seed"], map(row, recipes))
+    common.table(["Recipe", "ACC", "NMI", "Time a seed"], map(row, recipes))
 
 
 if __name__ == "__main__":
     classical = [f"{name}_{data}" for data in ("scene15", "handwritten") for name in CLASSICAL]
-    tables = {name: partial(units, [f"{name}_scene15"]) for name in DEEP}
-    common.main(__doc__, {"classical": partial(units, classical), **tables})
+    tables = {name: partial(scores, [f"{name}_scene15"]) for name in DEEP}
+    common.main(__doc__, {"classical": partial(scores, classical), **tables})

@@ -60,13 +60,13 @@ def folds(folder: Path) -> None:
 
 def sip(folder: Path) -> None:
     """SIP's 200 epochs on fold 0."""
-    result, units = timed_run("sip_corel5k", seeds=[0], **corel5k(folder))
+    result, timing = timed_run("sip_corel5k", seeds=[0], **corel5k(folder))
     trial, epochs = result.trials[0], (10, 30, 60, 100)
     curve = {step: ap for step, name, ap in trial.curves if name == "validation"}
     scores = [*(curve[epoch] for epoch in epochs), result.metrics["ap"]["mean"]]
     table(
-        [*(f"Epoch {epoch}" for epoch in epochs), "Test AP", "Epoch kept", "Units"],
-        [[*(f"{ap:.3f}" for ap in scores), trial.record["chosen"]["epoch"], f"{units:.0f}"]],
+        [*(f"Epoch {epoch}" for epoch in epochs), "Test AP", "Epoch kept", "Time"],
+        [[*(f"{ap:.3f}" for ap in scores), trial.record["chosen"]["epoch"], str(timing)]],
     )
 
 
@@ -85,11 +85,11 @@ def epoch(folder: Path) -> None:
 def _scores(recipes: list[str], **options: Any) -> None:
     def rows() -> Iterator[list[str]]:
         for recipe in recipes:
-            result, units = timed_run(recipe, **options)
+            result, timing = timed_run(recipe, **options)
             scores = (spread(result.metrics[name]["values"]) for name in METRICS)
-            yield [f"`{recipe}`", *scores, f"{units:.0f}"]
+            yield [f"`{recipe}`", *scores, str(timing)]
 
-    table(["Recipe", *METRICS.values(), "Units a fold"], rows())
+    table(["Recipe", *METRICS.values(), "Time a fold"], rows())
 
 
 if __name__ == "__main__":

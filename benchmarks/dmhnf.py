@@ -57,17 +57,17 @@ ESPGAME_VIEWS = {
 }
 
 
-def _row(name: str, metrics: dict[str, Any], units: str = "") -> list[str]:
-    return [name, *(spread(metrics[key]["values"]) for key in METRICS), units]
+def _row(name: str, metrics: dict[str, Any], time: str = "") -> list[str]:
+    return [name, *(spread(metrics[key]["values"]) for key in METRICS), time]
 
 
 def default(folder: Path) -> None:
-    result, units = timed_run("dmhnf_corel5k", **corel5k(folder))
+    result, timing = timed_run("dmhnf_corel5k", **corel5k(folder))
     rows = [
-        _row("`dmhnf_corel5k`", result.metrics, f"{units:.0f}"),
+        _row("`dmhnf_corel5k`", result.metrics, str(timing)),
         _row("Label frequencies", result.summary["prior"]),
     ]
-    table(["", *METRICS.values(), "Units a fold"], rows)
+    table(["", *METRICS.values(), "Time a fold"], rows)
 
 
 def variants(folder: Path) -> None:
@@ -142,11 +142,11 @@ def espgame(_: Path) -> None:
             summary, peak = measured_command(scratch, "dmhnf_espgame", *settings)
     row = [
         summary["device"],
-        f"{timing.units:.0f}",
+        str(timing),
         f"{summary['seconds']['total']['mean']:.1f}",
         f"{peak:.2f}",
     ]
-    table(["Device", "Units, whole command", "Seconds for the seed", "Peak GB"], [row])
+    table(["Device", "Time, whole command", "Seconds for the seed", "Peak GB"], [row])
 
 
 def _write_lear(folder: Path) -> None:

@@ -1,6 +1,7 @@
 """Every table of speed and scale goals, in one command. It takes about an hour on two cores."""
 
 import clustering
+import comparators_multilabel
 import dicnet
 import dmhnf
 import scale
@@ -8,8 +9,13 @@ import speed
 from common import main
 
 if __name__ == "__main__":
+    epochs = {
+        "completer": clustering.epoch,
+        "dicnet": dicnet.epoch,
+        "sip": comparators_multilabel.epoch,
+    }
     tables = (
-        *(dicnet.epoch, clustering.time, speed.quick, speed.layer, speed.metrics, speed.predict),
-        *(speed.cells, speed.jobs, dmhnf.espgame, scale.rows, scale.shape, scale.search),
+        *(speed.startup, speed.quick, speed.layer, speed.metrics, speed.predict, speed.cells),
+        *(speed.jobs, dmhnf.espgame, scale.rows, scale.shape, scale.search),
     )
-    main(__doc__, {one.__name__: one for one in tables})
+    main(__doc__, epochs | {one.__name__: one for one in tables})

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import eigsh
-from sklearn.cluster import KMeans
+from sklearn.cluster import KMeans, spectral_clustering
 from sklearn.decomposition import TruncatedSVD
 from sklearn.ensemble import (
     HistGradientBoostingClassifier,
@@ -64,9 +64,8 @@ def svd(rows: Any, seed: int, clusters: int) -> np.ndarray:
     return KMeans(clusters, n_init=10, random_state=seed).fit_predict(points)
 
 
-def graphs(rows: Any, seed: int, clusters: int) -> np.ndarray:
-    """Spectral clustering on the sum of the views' 10-neighbour cosine graphs."""
-    data = rows.train
+def _graph(data: Dataset) -> sparse.csr_array:
+    """The sum of the views' 10-neighbour cosine graphs."""
     total = sparse.csr_array((len(data), len(data)))
     for view, x in zip(data.views, _unit_rows(data), strict=True):
         x = sparse.csr_array(x) if np.mean(x != 0) < 0.05 else x
@@ -74,7 +73,17 @@ def graphs(rows: Any, seed: int, clusters: int) -> np.ndarray:
         links = kneighbors_graph(x[filled], 10, metric="cosine").tocoo()
         ends = (view.rows[filled][links.row], view.rows[filled][links.col])
         total += sparse.coo_array((links.data, ends), total.shape)
-    total += total.T
+    return total + total.T
+
+
+def spectral(rows: Any, seed: int, clusters: int) -> np.ndarray:
+    """scikit-learn's spectral clustering of that graph."""
+    return spectral_clustering(_graph(rows.train).toarray(), n_clusters=clusters, random_state=seed)
+
+
+def graphs(rows: Any, seed: int, clusters: int) -> np.ndarray:
+    """Spectral clustering of that graph, with the embedding's rows at length 1."""
+    total = _graph(data := rows.train)
     roots = sparse.diags_array((total.sum(1) + 1e-9) ** -0.5)
     start = np.random.default_rng(seed).random(len(data))
     points = normalize(eigsh(roots @ total @ roots, clusters, which="LA", v0=start, tol=1e-6)[1])

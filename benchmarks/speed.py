@@ -192,7 +192,7 @@ def quick(folder: Path) -> None:
             cwd=scratch,
         )
         ap = json.loads(Path(scratch, "out/result.json").read_text())["metrics"]["ap"]["mean"]
-    table(["Test AP", "Units"], [[f"{ap:.3f}", f"{timing.units:.0f}"]])
+    table(["Test AP", "Time"], [[f"{ap:.3f}", str(timing)]])
 
 
 def _study(scratch: str, model: str, cells: int) -> str:

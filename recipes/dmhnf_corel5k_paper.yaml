@@ -1,4 +1,5 @@
 # DMHNF on Corel5k in the reading closest to its paper: view by view, with none of our additions.
+# Its dropout and learning rate are the best of study_dmhnf_paper_trials, on validation rows.
 extends: dmhnf_corel5k.yaml
 model:
   variant: view_by_view
@@ -9,4 +10,5 @@ model:
   vote: 0
   label_vote: 0
   losses: {filtered_bce: {cleaning: 0, unknown_weight: 0}}
-  train: {lr: 5e-3}
+  dropout: 0.2
+  train: {lr: 1e-2}
