@@ -373,6 +373,8 @@ def test_four_first_runs_at_once_after_an_interrupted_creation(spawn, folder):
         [client.get_experiment_by_name("mvplatform").experiment_id], "status = 'FINISHED'"
     )
     assert len(found) == 8
+    parents = [run for run in found if "mvp.seed" not in run.data.tags]
+    assert any("superseded_by" not in run.data.tags for run in parents)
 
 
 def test_a_name_rounds_a_long_number_and_its_parameter_does_not(mvp):

@@ -54,14 +54,30 @@ def supersede(client: Any, experiment: str, run_id: str, lineage: str) -> None:
     """Mark other runs of this recipe and data if their code differs or their seeds are repeated."""
     runs = client.search_runs([experiment], f"tags.`mvp.lineage` = '{lineage}'")
     (own,) = (run for run in runs if run.info.run_id == run_id)
-    if SUPERSEDED in own.data.tags:
+    if newer := own.data.tags.get(SUPERSEDED):
+        if any(run.info.run_id == newer and _repeats(run, own) for run in runs):
+            return
         client.delete_tag(run_id, SUPERSEDED)
         client.update_run(run_id, name=own.info.run_name.removesuffix(_MARK))
     for run in (run for run in current(runs) if run is not own):
-        same_code = run.data.tags["mvp.identity"] == own.data.tags["mvp.identity"]
-        if not same_code or _seeds(run) <= _seeds(own):
+        if not _same_code(own, run) or _repeats(own, run):
             client.set_tag(run.info.run_id, SUPERSEDED, run_id)
-            client.update_run(run.info.run_id, name=run.info.run_name.removesuffix(_MARK) + _MARK)
+            # Renaming writes back the status that it read, which could undo another process's end.
+            if run.info.status != "RUNNING":
+                name = run.info.run_name.removesuffix(_MARK) + _MARK
+                client.update_run(run.info.run_id, name=name)
+
+
+def _same_code(first: Any, second: Any) -> bool:
+    return bool(first.data.tags["mvp.identity"] == second.data.tags["mvp.identity"])
+
+
+def _repeats(new: Any, old: Any) -> bool:
+    """Only the later of two runs repeats the other, so runs that end together leave one current."""
+    if "RUNNING" in (new.info.status, old.info.status):
+        return False
+    is_later = (new.info.end_time, new.info.run_id) > (old.info.end_time, old.info.run_id)
+    return is_later and _same_code(new, old) and _seeds(old) <= _seeds(new)
 
 
 def _seeds(run: Any) -> set[str]:
