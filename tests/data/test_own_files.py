@@ -613,3 +613,10 @@ def test_one_table_may_have_another_encoding(tables):
     (folder / "blood.csv").write_text(PLAIN["blood"], "utf-16")
     data = follow(folder, "views.tables={blood.csv: {encoding: utf-16}}")
     assert np.allclose(data.views[0].values, BLOOD) and data.labels.labelled.all()
+
+
+def test_one_table_may_be_utf_8_among_others(tables):
+    folder = tables(**PLAIN)
+    (folder / "blood.csv").write_text(PLAIN["blood"].replace("iron", "fér"), "utf-8")
+    settings = ["views.encoding=cp1252", "views.tables.blood.encoding=utf-8"]
+    assert list(open_source(folder, settings).load().views[0].columns) == ["fér", "zinc"]

@@ -77,7 +77,7 @@ class Layout(Reader.Settings):
         None, description="The separator between cells."
     )
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
-    encoding: str = Field("utf-8", description="The text encoding.")
+    encoding: str | None = Field(None, description="The text encoding.")
     header: PositiveInt | Literal["none"] | None = Field(
         None, description="The line that names the columns, counted from 1, or `none`."
     )
@@ -94,6 +94,7 @@ class TableOptions(Layout, MatrixOptions):
     label_sep: Character | None = Field(None, description="The separator in a list of labels.")
     text: Names = Field([], description="Columns that are text, even if they hold numbers.")
     blank: Names = Field([], description="More spellings of an empty cell, such as -999.")
+    encoding: str = Field("utf-8", description="The text encoding.")
     tables: dict[Name, Layout] = Field(
         default_factory=dict,
         description="The `sep`, `decimal`, `encoding` or `header` of single tables, by name.",
@@ -102,7 +103,7 @@ class TableOptions(Layout, MatrixOptions):
     def of_table(self, *names: str) -> Self:
         """These settings, with the layout that `tables` gives to a table of one of these names."""
         own = next((self.tables[name] for name in names if name in self.tables), Layout())
-        return self.model_copy(update=own.model_dump(exclude_defaults=True))
+        return self.model_copy(update=own.model_dump(exclude_none=True))
 
     @property
     def above_header(self) -> int:
