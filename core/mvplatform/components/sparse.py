@@ -67,15 +67,19 @@ class _Product(torch.autograd.Function):
         return _Product.apply(gradients[0], ctx.product, not ctx.transposed), None, None
 
 
-def _edges(matrix: sparse.csr_array, like: Tensor) -> tuple[Any, Tensor]:
-    # torch-geometric takes over a second to import, and only graph models need it.
+def geometric() -> Any:
+    """torch-geometric, which takes over a second to import and only graph models need."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "`torch.jit.script` is")  # Of layers that we do not use.
-        from torch_geometric import EdgeIndex
+        import torch_geometric
 
+    return torch_geometric
+
+
+def _edges(matrix: sparse.csr_array, like: Tensor) -> tuple[Any, Tensor]:
     entries = matrix.sorted_indices().tocoo()
     # Where torch-sparse is installed, torch-geometric calls its CUDA kernel, which reads int64.
     index_type = np.int32 if like.is_cpu else np.int64
     index = torch.from_numpy(np.stack([entries.row, entries.col]).astype(index_type))
-    edges = EdgeIndex(index.to(like.device), sparse_size=matrix.shape, sort_order="row")
+    edges = geometric().EdgeIndex(index.to(like.device), sparse_size=matrix.shape, sort_order="row")
     return edges, torch.tensor(entries.data, dtype=like.dtype, device=like.device)

@@ -1,6 +1,5 @@
 """A pretended GPU, on which the CUDA path runs with the CPU's arithmetic."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -8,6 +7,7 @@ from unittest.mock import patch
 
 import torch
 
+from mvplatform.components.sparse import geometric
 from mvplatform.testing.cuda_tensors import PretendedGpus, mark, place
 
 
@@ -20,15 +20,12 @@ def pretend_cuda(count: int = 1) -> Iterator[PretendedGpus]:
     known calls that have no CUDA kernel. Backward passes, CUDA's rounding and its memory are not
     imitated. The object that it gives lists in `waits` each call that read values back.
     """
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "`torch.jit.script` is")  # Of layers that we do not use.
-        from torch_geometric import EdgeIndex, Index
-
+    wrappers = geometric().EdgeIndex, geometric().Index
     gpus = PretendedGpus(count)
     with ExitStack() as stack:
         stack.enter_context(patch.multiple(torch.cuda, **_driver(gpus), **_seeding(gpus)))
         stack.enter_context(patch.object(torch, "Generator", _generator_class(gpus)))
-        for wrapper in (EdgeIndex, Index):
+        for wrapper in wrappers:
             stack.enter_context(patch.object(wrapper, "__new__", _wrapping(gpus, wrapper.__new__)))
         yield stack.enter_context(gpus)
 

@@ -99,12 +99,12 @@ class KernelClustering(Fusion):
         best = self.chosen["candidate"] = max(merits, key=merits.__getitem__)
         overlap = searched and association(graph_sum(graphs), candidates[best], count) < SEPARATE
         embedding = leading_axes(embeddings["consensus"], 2 * count)
-        clusters, solvers, rounds = candidates[best], self._solvers(data), self.settings.rounds
+        clusters, solvers = candidates[best], self._solvers(data)
         if overlap:
             rng, names = context.rng("starts"), [best, best, "consensus"] * 2
             starts = [clusters, *(_divided(embeddings[name], count, rng, 1) for name in names)]
             clusters = self._pooled(data, solvers, starts, rng)
-        clusters = self._refined(data, solvers, clusters, rounds, None if overlap else merit)
+        clusters = self._refined(data, solvers, clusters, None if overlap else merit)
         targets = torch.cat([self._members(clusters), embedding], 1)
         for ridge, solver, view in zip(self.ridges, solvers, data.views, strict=True):
             ridge.solve(solver, targets[view.rows])
@@ -184,12 +184,11 @@ class KernelClustering(Fusion):
         data: Dataset,
         solvers: Solvers,
         clusters: Tensor,
-        rounds: int,
-        merit: Callable[[Tensor], float] | None = None,
+        merit: Callable[[Tensor], float] | None,
     ) -> Tensor:
         """With a `merit`, rows move only while it holds. Without one, the sizes also even out."""
         floor = (1 - TOLERANCE) * merit(clusters) if merit else 0
-        for _ in range(rounds):
+        for _ in range(self.settings.rounds):
             scores = self._held_out(data, solvers, clusters, refit=True)
             shares = functional.normalize((self._members(clusters) > 0).float(), p=1, dim=0)
             means = shares.T @ scores
