@@ -10,7 +10,7 @@ import sys
 import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -368,6 +368,8 @@ def test_four_first_runs_at_once_after_an_interrupted_creation(spawn, folder):
     first.wait()
     processes = [spawn(*arguments, f"--out=out{number}") for number in range(4)]
     assert [process.wait() for process in processes] == [0] * 4
+    for process in processes:
+        assert "MLflow failed" not in process.stdout.read()
     client = open_store()
     found = client.search_runs(
         [client.get_experiment_by_name("mvplatform").experiment_id], "status = 'FINISHED'"
@@ -375,6 +377,32 @@ def test_four_first_runs_at_once_after_an_interrupted_creation(spawn, folder):
     assert len(found) == 8
     parents = [run for run in found if "mvp.seed" not in run.data.tags]
     assert any("superseded_by" not in run.data.tags for run in parents)
+
+
+def test_another_process_may_register_the_same_data_first(mvp, folder):
+    from mlflow.store.tracking.dbmodels.models import SqlDataset
+    from sqlalchemy import event
+
+    rivals = []
+
+    def get_there_first(mapper, connection, row):
+        values = (row.dataset_uuid[::-1], row.experiment_id, row.name, row.digest)
+        with closing(sqlite3.connect(folder / "mlflow.db")) as rival, rival:
+            columns = (
+                "dataset_uuid, experiment_id, name, digest, dataset_source_type, dataset_source"
+            )
+            rival.execute(
+                f"INSERT INTO datasets ({columns}) VALUES (?,?,?,?, 'code', '{{}}')", values
+            )
+        rivals.append(values)
+
+    event.listen(SqlDataset, "before_insert", get_there_first)
+    try:
+        mvp("run", *QUICK)
+    finally:
+        event.remove(SqlDataset, "before_insert", get_there_first)
+    (child,) = assert_mirrored(folder, 1)
+    assert len(rivals) == 1 and len(child.inputs.dataset_inputs) == 1
 
 
 def test_a_name_rounds_a_long_number_and_its_parameter_does_not(mvp):

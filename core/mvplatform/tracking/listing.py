@@ -6,6 +6,7 @@ from itertools import zip_longest
 from typing import Any
 
 from mlflow.entities import Dataset, DatasetInput
+from mlflow.exceptions import MlflowException
 
 from mvplatform.tracking.search import IS_PARENT, SUPERSEDED, current
 
@@ -42,12 +43,16 @@ def git_commit(folder: str) -> str:
         return ""
 
 
-def dataset(data: dict[str, Any]) -> DatasetInput:
-    """The entry of MLflow's Dataset column."""
+def log_dataset(client: Any, run_id: str, data: dict[str, Any]) -> None:
+    """Fill in MLflow's Dataset column."""
     source = json.dumps({"tags": {"source": data["source"]}})
     profile = json.dumps({"num_rows": data["samples"]})
-    digest = data["fingerprint"][:12]
-    return DatasetInput(Dataset(data["name"][:500], digest, "code", source, profile=profile))
+    dataset = Dataset(data["name"][:500], data["fingerprint"][:12], "code", source, profile=profile)
+    try:
+        client.log_inputs(run_id, [DatasetInput(dataset)])
+    except MlflowException:
+        # Of two runs that register new data at once, MLflow fails the second. Now it is known.
+        client.log_inputs(run_id, [DatasetInput(dataset)])
 
 
 def supersede(client: Any, experiment: str, run_id: str, lineage: str) -> None:

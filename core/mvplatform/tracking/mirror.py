@@ -131,7 +131,7 @@ class Mirror:
             name = listing.run_name(about, seed)
             run = self.client.create_run(self.experiment, tags=tags, run_name=name)
             self._ids[seed] = run.info.run_id
-            self.client.log_inputs(run.info.run_id, [listing.dataset(about["data"])])
+            listing.log_dataset(self.client, run.info.run_id, about["data"])
         self._status[seed] = "RUNNING"
         self._send(seed, [], params | ({} if seed is None else {"seed": seed}))
 
