@@ -21,7 +21,7 @@ def from_arrays(
     groups: Any = None,
     weights: Any = None,
 ) -> Dataset:
-    """A data set from a list or dict of arrays, sparse matrices or data frames.
+    """Build a `Dataset` from a list or dict of arrays, sparse matrices or data frames.
 
     Every view has a row for every sample: all NaN where the sample lacks that view. None stands
     for a view that no sample has. `labels` is one class a sample (NaN or None for no class), or a

@@ -24,12 +24,15 @@ class Unnamed(str):
 
 
 def is_sparse(values: Any) -> bool:
-    """Without importing scipy.sparse, which would take a third of the time of `mvp inspect`."""
+    """Whether this is a sparse matrix. It avoids importing scipy.sparse, which is slow."""
     return hasattr(type(values), "tocsr")
 
 
 def make_view(name: str, values: Any, present: np.ndarray | None = None, **about: Any) -> View:
-    """The view of a (samples, features) matrix, less the rows that are all NaN or not `present`."""
+    """Make a view from a (samples, features) matrix.
+
+    Rows that are all NaN, or that `present` marks as False, are left out as missing.
+    """
     if is_sparse(values):
         values = scipy.sparse.csr_array(values, dtype=np.uint8 if values.dtype == bool else None)
         if not values.has_canonical_format:
@@ -48,7 +51,7 @@ def absent_view(name: str, features: int = 0, **about: Any) -> View:
 
 
 def blank_rows(values: Any) -> np.ndarray:
-    """(samples,) bool: the rows that hold nothing but NaN."""
+    """Return a (samples,) mask of the rows that hold nothing but NaN."""
     if values.dtype.kind != "f":
         return np.zeros(values.shape[0], bool)
     if is_sparse(values):
@@ -59,7 +62,7 @@ def blank_rows(values: Any) -> np.ndarray:
 
 
 def narrowest(values: np.ndarray) -> np.ndarray:
-    """The same numbers in the smallest type that holds them exactly."""
+    """Return the same numbers in the smallest type that holds them exactly."""
     if values.dtype == bool:
         return values.view(np.uint8)
     if values.dtype.kind == "f":
@@ -91,7 +94,7 @@ def _exactly(values: np.ndarray, kind: type) -> np.ndarray | None:
 
 
 def tidy(text: str) -> str:
-    """Without the differences that nobody sees: padding, kinds of space, and forms of accent."""
+    """Remove the differences that nobody sees in text: padding, kinds of space, accent forms."""
     return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip("\0\u200b").strip()
 
 
@@ -101,7 +104,7 @@ def repeated(items: Iterable[Any]) -> list[Any]:
 
 
 def group_numbers(cells: Sequence[Any], ids: np.ndarray, name: str) -> np.ndarray:
-    """(samples,): a number for each different cell. Each blank is a group of its own."""
+    """Number the different values of a group column. Each blank is a group of its own."""
     blank = np.array([cell != cell or cell == "" for cell in cells], bool)
     if blank.all():
         raise UserError(f"views.groups: {name!r} is blank for every sample.")
@@ -114,7 +117,7 @@ def group_numbers(cells: Sequence[Any], ids: np.ndarray, name: str) -> np.ndarra
 def assemble(
     ids: np.ndarray, views: Sequence[View], labels: Labels | None, groups: np.ndarray | None = None
 ) -> Dataset:
-    """The data set, less the rows that have no view: nothing can be learnt or said of them."""
+    """Make a `Dataset` of these parts, leaving out the rows that have no view at all."""
     if twice := repeated(view.name for view in views):
         raise UserError(f"Two views have the same name: {some(twice)}.")
     data = Dataset(ids, tuple(views), labels, groups)

@@ -18,7 +18,7 @@ from mvplatform.data import clock
 MAX_BYTES = 1 << 30
 
 Cache = LRUCache[str, tuple[Any, int, Any]]
-"""Each result, with its bytes and the seconds that it took."""
+"""Remembers results, each with its size and the seconds that it took to compute."""
 _cache: ContextVar[Cache | None] = ContextVar("cache", default=None)
 
 
@@ -46,7 +46,10 @@ def caching(cache: Cache | None) -> Iterator[None]:
 
 
 def cached[T](inputs: Any, compute: Callable[[], T]) -> T:
-    """`compute()`, which depends on `inputs` alone. Each caller gets a copy of its own."""
+    """Return `compute()`, from the cache if an earlier call had the same `inputs`.
+
+    The result must depend on `inputs` alone. Each caller gets a copy of its own.
+    """
     cache = _cache.get()
     if cache is None:
         return compute()

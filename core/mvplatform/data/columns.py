@@ -29,7 +29,7 @@ def is_free_text(cells: np.ndarray) -> bool:
 
 
 def without(view: View, columns: Sequence[int]) -> View:
-    """A dense view less these columns."""
+    """Return a dense view without these columns."""
     kept = np.delete(np.arange(view.features), list(columns)).tolist()
     categories = {to: view.categories[at] for to, at in enumerate(kept) if at in view.categories}
     names = view.names
@@ -42,7 +42,7 @@ def without(view: View, columns: Sequence[int]) -> View:
 
 
 def divided(view: View, columns: Sequence[int], new: View, has_new: np.ndarray) -> list[View]:
-    """The view less these columns, if it has others, and then `new`, which was made of them.
+    """Replace these columns of a view by the `new` view that was made from them.
 
     Each keeps the rows that it has something of. A row with nothing stays in the first.
     """

@@ -14,7 +14,7 @@ _CHANCE = 0.001
 
 
 def with_copies_grouped(data: Dataset) -> Dataset:
-    """The data with each set of copies in one group, merged with the groups that it has."""
+    """Put each set of duplicate rows in one group, merged with the data's own groups."""
     if (originals := find_copies(data)) is None:
         return data
     if data.groups is None:

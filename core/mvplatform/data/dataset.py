@@ -53,18 +53,21 @@ class View:
         return self.columns or tuple(map(str, range(self.features)))
 
     def column(self, position: int) -> str:
-        """How a message names a column."""
+        """Return the words by which a message names this column."""
         return repr(self.columns[position]) if self.columns else str(position)
 
     def cells(self, position: int) -> np.ndarray:
-        """(observed,): the strings of a text column or the images of a raw one; None if blank."""
+        """Return a text column's strings, or a raw view's cells, with None for each blank."""
         if self.kind != "numbers":
             return np.asarray(self.values[:, position])
         codes = np.nan_to_num(self.values[:, position].astype(float), nan=-1).astype(int)
         return np.array([*self.categories[position], None], object)[codes]
 
     def offsets(self) -> np.ndarray | None:
-        """(features,): the minimum of each column whose variation float32 would lose, else 0."""
+        """Return what to subtract from each column so that float32 keeps its variation.
+
+        It is the minimum of a column that lies very far from 0, and 0 for the others.
+        """
         values = self.values
         if self.is_sparse or self.kind != "numbers" or values.itemsize < 4 or not values.size:
             return None
@@ -75,7 +78,7 @@ class View:
         return np.where(far, low, 0) if far.any() else None
 
     def keep(self, observed: np.ndarray) -> View:
-        """Only the observed rows that this mask or index selects."""
+        """Return the view with only the observed rows that this mask or index selects."""
         return replace(self, values=self.values[observed], rows=self.rows[observed])
 
 
@@ -104,7 +107,7 @@ class Labels:
 
     @classmethod
     def from_classes(cls, classes: np.ndarray, names: Sequence[str]) -> Labels:
-        """From each sample's position in `names`, or -1 where it has no class."""
+        """Make class labels from each sample's position in `names`, which is -1 if unknown."""
         values = classes[:, None] == np.arange(len(names))
         known = np.broadcast_to((classes >= 0)[:, None], values.shape)
         return cls("classes", tuple(names), values, known)
@@ -141,7 +144,7 @@ class Dataset:
     groups: np.ndarray | None = None
     """(samples,): rows with the same value, such as a patient's visits, are never split."""
     weights: np.ndarray | None = None
-    """(samples,): how much each row counts in a fit, if not all alike. Scores are not weighted."""
+    """(samples,): each row's weight in a fit, or None if all are equal. Scores ignore it."""
     decisions: Decisions = field(default_factory=Decisions)
     """How its reader understood the file. A selection of rows does not keep them."""
 
@@ -162,7 +165,7 @@ class Dataset:
         return sum(view.values.size * view.values.dtype.itemsize for view in self.views)
 
     def take(self, rows: np.ndarray) -> Dataset:
-        """These distinct rows, in this order, numbered from 0."""
+        """Return a data set of these distinct rows, in this order and numbered from 0."""
         views = []
         for number, view in enumerate(self.views):
             new_rows = np.flatnonzero(self.present[rows, number])
@@ -174,7 +177,7 @@ class Dataset:
         return Dataset(self.ids[rows], tuple(views), labels, groups, weights)
 
     def positions(self, ids: np.ndarray) -> np.ndarray:
-        """The row numbers of these ids."""
+        """Return the row numbers of these ids."""
         number = {item: row for row, item in enumerate(self.ids.tolist())}
         return np.array([number[item] for item in ids.tolist()], np.int64)
 
@@ -187,7 +190,7 @@ class Dataset:
         return replace(self, labels=None)
 
     def join(self, other: Dataset) -> Dataset:
-        """These rows, then those of `other`, whose labels count as unknown."""
+        """Return these rows followed by those of `other`, whose labels count as unknown."""
         from scipy import sparse
 
         views = []

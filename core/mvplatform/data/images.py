@@ -14,12 +14,12 @@ MAX_IMAGE_BYTES = 256 << 20
 
 
 def holds_images(cells: Sequence[Any]) -> bool:
-    """A few bytes are rather a category, as SciPy reads them from ARFF files."""
+    """Whether these cells are images. Short bytes are categories, as SciPy reads ARFF."""
     return any(isinstance(x, Path) or (isinstance(x, bytes) and len(x) > 24) for x in cells)
 
 
 def image_view(name: str, cells: Sequence[Any]) -> View:
-    """From a path or a file's bytes for each sample, and None or NaN where it has no image."""
+    """Make a view of images from each sample's path or bytes. None or NaN means no image."""
     for row, cell in enumerate(cells):
         if isinstance(cell, Path) and not cell.is_file():
             raise UserError(f"The image {cell} is not a file.")
@@ -33,7 +33,7 @@ def image_view(name: str, cells: Sequence[Any]) -> View:
 
 
 def from_base64(view: View) -> View:
-    """The images that a column of text spells, as a JSON request must send them."""
+    """Decode a column of base64 text into images, as a JSON request must send them."""
     images = []
     for row, text in zip(view.rows, view.cells(0), strict=True):
         try:

@@ -12,7 +12,7 @@ from mvplatform.errors import UserError
 
 
 def match_labels(labels: Labels, names: Sequence[str]) -> Labels:
-    """These labels with a column for each of a model's names, in its order.
+    """Rearrange labels to have a column for each of a model's names, in the model's order.
 
     A class that the model never saw gets a further column, so that its rows count as errors.
     """

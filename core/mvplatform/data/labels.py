@@ -15,7 +15,10 @@ _FEW_CLASSES = 20
 
 
 def class_labels(values: np.ndarray) -> Labels:
-    """From one class a sample, in ascending order. NaN and empty text mean no class."""
+    """Make `Labels` from one class for each sample. NaN and empty text mean no class.
+
+    The classes are numbered in ascending order.
+    """
     is_text = values.dtype.kind == "U"
     labelled = values != "" if is_text else values == values
     distinct, numbers = np.unique(values[labelled], return_inverse=True)
@@ -33,7 +36,7 @@ def class_labels(values: np.ndarray) -> Labels:
 
 
 def vector_labels(values: np.ndarray, name: str, kind: str | None = None) -> Labels:
-    """From one number a sample: a target if any is a fraction, and else a class."""
+    """Make `Labels` from a vector: a numeric target if it has fractions, and else classes."""
     known = values[values == values]
     if kind == "numbers" or (kind is None and (known != np.round(known)).any()):
         return number_labels(values[:, None], [name])
@@ -64,7 +67,7 @@ def _count_up(distinct: np.ndarray) -> bool:
 
 
 def untick(signs: Any, source: str) -> Any:
-    """With 0 for each blank, if the labels are ticks: nothing but 1 and blanks."""
+    """Turn blanks into 0 if the labels are ticks, which hold nothing but 1 and blanks."""
     if is_sparse(signs) or not (blank := signs != signs).any() or blank.all():
         return signs
     if not (ticked := (blank | (signs == 1)).all(0)).all():
@@ -79,7 +82,7 @@ def untick(signs: Any, source: str) -> Any:
 
 
 def matrix_labels(matrix: Any, names: Sequence[str] = (), zero: str | None = None) -> Labels:
-    """From a (samples, labels) matrix of 0/1 or -1/+1, in which NaN is unknown."""
+    """Make `Labels` from a (samples, labels) matrix of 0/1 or -1/+1. NaN means unknown."""
     check_shape("The label matrix", matrix.shape, 4)
     matrix = matrix.toarray() if is_sparse(matrix) else matrix
     names = tuple(names or map(str, range(matrix.shape[1])))
@@ -100,7 +103,7 @@ def matrix_labels(matrix: Any, names: Sequence[str] = (), zero: str | None = Non
 
 
 def number_labels(matrix: Any, names: Sequence[str] = ()) -> Labels:
-    """From a (samples, targets) matrix of real numbers, in which NaN is unknown."""
+    """Make `Labels` from a (samples, targets) matrix of real numbers. NaN means unknown."""
     check_shape("The matrix of targets", matrix.shape, 8)
     values = np.asarray(matrix.toarray() if is_sparse(matrix) else matrix, np.float64)
     names = tuple(names or map(str, range(values.shape[1])))
@@ -110,7 +113,7 @@ def number_labels(matrix: Any, names: Sequence[str] = ()) -> Labels:
 
 
 def list_labels(lists: Sequence[Sequence[str] | None]) -> Labels:
-    """From each sample's label names. None is a row of which nothing is known."""
+    """Make `Labels` from each sample's list of label names. None means that none is known."""
     names = sorted({name for listed in lists for name in listed or ()}, key=natural)
     if not names:
         raise UserError("Every list of labels is empty.")
@@ -125,7 +128,7 @@ def list_labels(lists: Sequence[Sequence[str] | None]) -> Labels:
 
 
 def as_kind(labels: Labels, kind: str | None) -> Labels:
-    """The same labels as the kind that the user asked for, if any."""
+    """Convert labels to the kind that the user asked for, if any."""
     if kind in (None, labels.kind):
         return labels
     if "numbers" in (kind, labels.kind):

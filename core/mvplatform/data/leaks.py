@@ -13,7 +13,7 @@ _CHANCE = 0.001
 
 
 def find_leaks(data: Dataset) -> list[tuple[str, str]]:
-    """The view and the name of each column that gives the labels, or one of them, exactly."""
+    """Return the view and the name of each column from which a label follows exactly."""
     if data.labels is None:
         return []
     return [

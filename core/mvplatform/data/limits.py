@@ -8,12 +8,12 @@ from mvplatform.errors import UserError
 GIB = 1 << 30
 """The number of bytes in a gibibyte."""
 MAX_BYTES = 16 * GIB
-"""The arrays of one file, or the members of one archive, together."""
+"""The most memory that the arrays of one file, or the members of one archive, may take."""
 MAX_AXIS = 100_000_000
 MAX_COLUMNS = 2_000_000
-"""Of a table, each of whose columns costs memory however few rows it has."""
+"""The most columns of a table. Each costs memory, however few rows there are."""
 MAX_MEMBERS = 10_000
-"""The files in an archive, or the arrays in an .npz file."""
+"""The most files in an archive, or arrays in an .npz file."""
 
 
 def check_bytes(what: str, size: float, limit: int = MAX_BYTES) -> None:
@@ -34,7 +34,7 @@ def check_pairs(who: str, rows: int, limit: int, advice: str) -> None:
 
 
 def check_shape(what: str, shape: Sequence[int], cell_bytes: int) -> int:
-    """The bytes that an array of this shape takes, if it is within the limits."""
+    """Return the bytes of an array of this shape, or raise a `UserError` if it is too large."""
     size = math.prod(shape) * cell_bytes
     declared = f"{what}, declared as {' x '.join(map(str, shape))},"
     check_bytes(declared, size)

@@ -26,7 +26,7 @@ def about(subject: object) -> Iterator[None]:
 
 
 def some(items: Iterable[Any], most: int = 5) -> str:
-    """The first few of these, quoted, and a count of the rest."""
+    """Quote the first few of these items for a message, and count the rest."""
     listed = list(items)
     shown = ", ".join(repr(str(item)[:60]) for item in listed[:most])
     return shown + (f" and {len(listed) - most:,} more" if len(listed) > most else "")

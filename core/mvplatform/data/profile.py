@@ -18,9 +18,9 @@ class Profile:
     """A summary of one view's training rows."""
 
     hashes: np.ndarray
-    """Of up to 512 evenly spaced rows."""
+    """The hashes of up to 512 evenly spaced rows."""
     medians: np.ndarray | None = None
-    """(features,): of the same rows. They stand in for a column that new rows lack."""
+    """(features,): the medians of those rows, which stand in for a column that new rows lack."""
     bounds: np.ndarray | None = None
     """(2, features): the least and the greatest value of each column."""
 

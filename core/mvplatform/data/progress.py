@@ -19,7 +19,7 @@ def plain_bar(title: str, total: int) -> Iterator[Advance]:
 
 
 current_bar: ContextVar[Bar] = ContextVar("bar", default=plain_bar)
-"""`mvp run` replaces it, so that the bar joins its own."""
+"""What shows a progress bar. `mvp run` replaces it, so that the bar joins its own."""
 
 
 def progress_bar(title: str, total: int) -> AbstractContextManager[Advance]:

@@ -32,7 +32,7 @@ class ViewSchema(_Record):
     features: pydantic.NonNegativeInt
     columns: tuple[str, ...] | None = None
     categories: dict[int, tuple[str, ...]] = pydantic.Field(default_factory=dict)
-    """Its text columns. Only models of format 1 list their texts here."""
+    """The view's text columns. Only models of format 1 also list their texts here."""
     is_sparse: bool = False
     kind: ViewKind = "numbers"
 
@@ -62,7 +62,7 @@ class Schema(_Record):
         return cls(views=views, label_kind=data.labels.kind, label_names=data.labels.names)
 
     def to_json(self) -> dict[str, Any]:
-        """As plain values, ready for `json.dumps`."""
+        """Return the schema as plain values, ready for `json.dumps`."""
         return self.model_dump(mode="json")
 
     @classmethod
@@ -92,7 +92,7 @@ def find(name: str, names: Sequence[str]) -> int | None:
 def match(
     data: Dataset, schema: Schema, medians: Mapping[int, np.ndarray | None] | None = None
 ) -> Dataset:
-    """These rows with the schema's views, columns and categories, in the schema's order.
+    """Rearrange new rows to have the schema's views, columns and categories, in its order.
 
     `medians` has the positions of the views that are needed, each with what fills absent columns.
     """

@@ -13,9 +13,9 @@ from mvplatform.errors import UserError
 def split_rows(
     data: Dataset, train: float, validation: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The ascending training, validation and test rows, by their shares of the labelled rows.
+    """Divide the rows into training, validation and test rows, each in ascending order.
 
-    An unlabelled row trains, unless its group is held out.
+    The shares are of the labelled rows. An unlabelled row trains, unless its group is held out.
     """
     # scikit-learn cannot cut three ways by class and group, and refuses a class of one row.
     assert data.labels
@@ -34,7 +34,7 @@ def split_rows(
 
 
 def assign_folds(data: Dataset, k: int, rng: np.random.Generator) -> np.ndarray:
-    """(rows,): the fold of each row, from 0 to k - 1. Rare labels are spread over the folds."""
+    """Return the fold of each row, from 0 to k - 1. Rare labels are spread over the folds."""
     from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold
 
     assert data.labels
@@ -60,7 +60,7 @@ def assign_folds(data: Dataset, k: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def group_blocks(groups: np.ndarray, rows: int = 1 << 30) -> Iterator[np.ndarray]:
-    """(groups, size) row numbers, for batched work: groups of one size, with about so many rows."""
+    """Yield (groups, size) arrays of about `rows` row numbers, each of groups of one size."""
     _, number, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     order = np.argsort(number, kind="stable")
     for size in np.unique(sizes).tolist():

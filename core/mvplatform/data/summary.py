@@ -10,7 +10,7 @@ from mvplatform.data.dataset import Dataset, Labels, View
 
 
 def summarise(data: Dataset) -> dict[str, Any]:
-    """Plain values, as `mvp inspect --json` prints them."""
+    """Describe a data set in plain values, as `mvp inspect --json` prints them."""
     labels, present = data.labels, data.present.astype(np.float64)
     hashes = row_hashes(data)
     details = {v.name: _view_details(v, hashes[v.rows, at]) for at, v in enumerate(data.views)}

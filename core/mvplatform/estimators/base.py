@@ -19,7 +19,7 @@ from mvplatform.training.pipeline import Pipeline
 
 
 class Estimator(ClassNamePrefixFeaturesOutMixin, TakesViews):
-    """Fits a recipe."""
+    """The base of the scikit-learn estimators, each of which fits a recipe."""
 
     task: ClassVar[TaskName]
     recipe: Any
@@ -29,7 +29,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TakesViews):
     model_: TrainedModel
 
     def set_params(self, **params: Any) -> Self:
-        """Also takes recipe settings, with `__` for the dots: `model__train__lr=0.01`."""
+        """Set parameters or recipe settings, with `__` for each dot: `model__train__lr=0.01`."""
         own = {key: params.pop(key) for key in list(params) if key in self.get_params(deep=False)}
         super().set_params(**own)
         if params:
@@ -38,7 +38,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TakesViews):
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        """(samples, h): the model's representation, fused from the views that each sample has."""
+        """Return the model's (samples, h) representation, fused from each sample's views."""
         check_is_fitted(self)
         return self.model_.embed(self._as_views(X))
 

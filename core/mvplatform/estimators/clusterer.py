@@ -13,7 +13,7 @@ from mvplatform.training.devices import pick_device
 
 
 class MultiViewClusterer(ClusterMixin, Estimator):
-    """`n_clusters` groups, or as many as it finds with `auto`.
+    """Divides samples into `n_clusters` clusters, or into as many as it finds with `auto`.
 
     Its other parameters are those of `MultiViewMultilabel`.
     """
@@ -33,7 +33,7 @@ class MultiViewClusterer(ClusterMixin, Estimator):
         self.random_state, self.device, self.views = random_state, device, views
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
-        """`y` and `groups` are ignored, since no row is held out."""
+        """Find the clusters. `y` and `groups` are ignored, since no row is held out."""
         plan = self._plan(from_arrays(self._as_views(X, fitting=True)), clusters=self.n_clusters)
         pipeline = plan.fit(plan.data, seed_of(self.random_state), pick_device(self.device))
         fitted = pipeline.fitted_scores

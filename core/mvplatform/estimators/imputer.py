@@ -34,13 +34,16 @@ class MultiViewImputer(OneToOneFeatureMixin, TakesViews):
         self.views, self.random_state = views, random_state
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
-        """`y` is ignored. Samples with the same value in `groups` are left out together."""
+        """Learn to predict each view from the others.
+
+        `y` is ignored. Samples with the same value in `groups` are held out together.
+        """
         data = from_arrays(self._as_views(X, fitting=True), groups=groups)
         self.schema_, self.model_ = Schema.of(data), Imputer(data, seed_of(self.random_state))
         return self
 
     def transform(self, X: Any) -> Any:
-        """A view that is None, or that a dict lacks, is filled in whole."""
+        """Return `X` with its gaps filled. A view that is None or absent is filled in whole."""
         given, data = self._read(X)
         index = next((x.index for x in given.values() if hasattr(x, "iloc")), None)
         views = {
@@ -61,11 +64,11 @@ class MultiViewImputer(OneToOneFeatureMixin, TakesViews):
         return table
 
     def filled_rows(self, X: Any) -> np.ndarray:
-        """(samples, views) bool: True where `transform` fills in a whole view."""
+        """Return a (samples, views) mask that is True where `transform` fills in a whole view."""
         return ~self._read(X)[1].present
 
     def score(self, X: Any, y: Any = None) -> float:
-        """The R² of each view when it is hidden in these samples, averaged over the views."""
+        """Hide each view in turn, and return the mean R² of its filled-in values."""
         data = self._read(X)[1]
         hide_views(self.model_, data, found := [Recovery(view) for view in data.views], len(data))
         shares = [scores["r2"] for x in found if "r2" in (scores := x.scores())]

@@ -53,7 +53,7 @@ class Views:
 
 
 class TakesViews(TransformerMixin, BaseEstimator):
-    """Its `X` is a list or dict of views, or one table whose columns `views` divides."""
+    """An estimator whose `X` is a list or dict of views, or one table that `views` divides."""
 
     views: Columns
 
@@ -101,7 +101,7 @@ def seed_of(random_state: Seed) -> int:
 
 
 def is_one_table(X: Any) -> bool:
-    """A list of lists of numbers is a table, as everywhere in scikit-learn."""
+    """Whether `X` is a single table, as a list of lists of numbers is in all of scikit-learn."""
     if isinstance(X, list | tuple):
         return bool(X) and isinstance(X[0], list | tuple) and np.ndim(X[0]) == 1
     # A sparse matrix in the DOK format is a dict.

@@ -15,7 +15,7 @@ from mvplatform.estimators.inputs import Columns, Seed
 
 
 class MultiViewMultilabel(Supervised):
-    """Several labels a sample.
+    """Predicts several labels for each sample, from views that may be missing.
 
     `X` is a list or dict of arrays or data frames, or one array or data frame whose columns
     `views` divides. Where a sample lacks a view, all of that view's columns are NaN.
@@ -51,7 +51,7 @@ class MultiViewMultilabel(Supervised):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """`y` is (samples, labels), with NaN where a label is unknown.
+        """Fit the model to `y`, which is (samples, labels) with NaN where a label is unknown.
 
         Samples with the same value in `groups`, such as one patient's, are held out together.
         Only the ratios of `sample_weight` matter, and a model that takes no weights refuses them.
@@ -60,14 +60,14 @@ class MultiViewMultilabel(Supervised):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """(samples, labels)."""
+        """Return the (samples, labels) probability of each label."""
         return self._scores(X)
 
     def predict(self, X: Any) -> np.ndarray:
         return (self._scores(X) > 0.5).astype(int)
 
     def score(self, X: Any, y: Any) -> float:
-        """Average precision over each row's known labels."""
+        """Return the average precision over each row's known labels."""
         scores, truth = self._beside_truth(X, y)
         name, metric = next(iter(self.model_.metrics().items()))
         truth = match_labels(truth, self.model_.names)
@@ -75,7 +75,10 @@ class MultiViewMultilabel(Supervised):
 
 
 class MultiViewClassifier(ClassifierMixin, Supervised):
-    """One class a sample. It takes the data and the parameters of `MultiViewMultilabel`."""
+    """Predicts one class for each sample, from views that may be missing.
+
+    It takes the data and the parameters of `MultiViewMultilabel`.
+    """
 
     task = "classification"
 
@@ -91,7 +94,7 @@ class MultiViewClassifier(ClassifierMixin, Supervised):
         super().__init__(recipe, settings, refit, random_state, device, views)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """`y` is (samples,), with NaN or None for an unlabelled sample."""
+        """Fit the model to `y`, which is (samples,) with NaN or None for an unlabelled sample."""
         given = np.asarray(y := _one_column(y))
         if given.dtype.kind == "f":
             check_classification_targets(given[~np.isnan(given)])
@@ -100,7 +103,7 @@ class MultiViewClassifier(ClassifierMixin, Supervised):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """(samples, classes), in the order of `classes_`."""
+        """Return the (samples, classes) probabilities, in the order of `classes_`."""
         return self._scores(X)
 
     def predict(self, X: Any) -> np.ndarray:
@@ -108,7 +111,7 @@ class MultiViewClassifier(ClassifierMixin, Supervised):
         return self.classes_[best]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy on the labelled samples."""
+        """Return the accuracy on the labelled samples."""
         scores, truth = self._beside_truth(X, y := _one_column(y))
         rows = truth.labelled
         weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
@@ -117,7 +120,10 @@ class MultiViewClassifier(ClassifierMixin, Supervised):
 
 
 class MultiViewRegressor(RegressorMixin, Supervised):
-    """One or more numbers a sample. It takes the data and parameters of `MultiViewMultilabel`."""
+    """Predicts one or more numbers for each sample, from views that may be missing.
+
+    It takes the data and the parameters of `MultiViewMultilabel`.
+    """
 
     task = "regression"
 
@@ -138,18 +144,18 @@ class MultiViewRegressor(RegressorMixin, Supervised):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """`y` is (samples,) or (samples, targets), with NaN where a target is unknown."""
+        """Fit the model to `y`, which is (samples,) or (samples, targets) with NaN if unknown."""
         self._fit(X, y, sample_weight, groups)
         self._is_vector = np.asarray(y).ndim == 1
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """It has as many dimensions as `y` had."""
+        """Return the predicted targets, with as many dimensions as `y` had in `fit`."""
         scores = self._scores(X)
         return scores[:, 0] if self._is_vector else scores
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The R² of each target on its known values, averaged over the targets."""
+        """Return the R² of each target on its known values, averaged over the targets."""
         scores, truth = self._beside_truth(X, y)
         if len(truth.names) > 1 or len(self.model_.names) > 1:
             truth = match_labels(truth, self.model_.names)

@@ -23,7 +23,7 @@ _NOT_FITTING = tuple(
 
 
 def code_of(component: type) -> str:
-    """Comments, docstrings, layout and modules that it never imports make no difference."""
+    """Hash a component's code, but not its comments, docstrings, layout or unused modules."""
     modules, texts = [], []
     for base in (base for base in component.__mro__ if hasattr(base, "kind")):
         if _file(base.__module__, base.__module__):

@@ -14,7 +14,7 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 def as_text(cell: Any) -> Any:
-    """A cell, with an apostrophe before text that a spreadsheet would run as a formula."""
+    """Put an apostrophe before a cell's text if a spreadsheet would run it as a formula."""
     if isinstance(cell, str):
         risky = cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))
         return f"'{cell}" if risky and not _NUMBER.fullmatch(cell) else cell
@@ -27,7 +27,7 @@ def rows_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> bytes:
 
 
 def scores_csv(ids: np.ndarray, columns: Mapping[str, np.ndarray]) -> bytes:
-    """`id` and these columns of numbers, with the digits that give each back exactly."""
+    """Return a CSV file of `id` and these columns, with the digits that restore each number."""
     digits = ("%.17g" if column.dtype == np.float64 else "%.9g" for column in columns.values())
     pattern, matrix = " ".join(digits), np.column_stack([*columns.values()])
     rows = (
@@ -38,7 +38,7 @@ def scores_csv(ids: np.ndarray, columns: Mapping[str, np.ndarray]) -> bytes:
 
 
 def read_scores(path: Path) -> tuple[list[str], dict[str, np.ndarray]]:
-    """The ids and the columns of a file that `scores_csv` wrote, spelt as they are there."""
+    """Read the ids and the columns of a file that `scores_csv` wrote."""
     with path.open(encoding="utf-8", newline="") as file:
         header, *rows = csv.reader(file)
     matrix = np.array([row[1:] for row in rows], float).reshape(len(rows), len(header) - 1)

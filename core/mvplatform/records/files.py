@@ -76,7 +76,7 @@ def locked(path: Path, marker: str, form: type | None = None) -> Iterator[None]:
 
 
 def write(path: Path, content: bytes | Mapping[str, bytes]) -> None:
-    """A file, or a new folder of files by relative path, that appears whole or not at all."""
+    """Write a file, or a new folder of files by relative path, whole or not at all."""
     partial = path.with_name(_PARTIAL + path.name)
     try:
         for name, data in ({"": content} if isinstance(content, bytes) else content).items():

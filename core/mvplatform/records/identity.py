@@ -23,7 +23,7 @@ _FITTING = ("mvplatform.evaluation.trial", "mvplatform.training.gradient")
 
 
 def identity_of(plan: Plan) -> dict[str, Any]:
-    """A flat mapping, so that two identities can be told apart key by key."""
+    """Describe all that can change a fit, as a flat mapping that can be compared key by key."""
     recipe, choosing = plan.recipe, [plan.metric_specs[name] for name in plan.choosing]
     settings = {
         k: v
@@ -59,7 +59,10 @@ def metric_identities(plan: Plan) -> dict[str, str]:
 def differs_only_in_code(
     before: dict[str, Any], now: dict[str, Any], given: dict[str, Any]
 ) -> bool:
-    """Settings that new code brings, or drops, count as code unless the recipe has `given` them."""
+    """Whether two identities differ in nothing but code.
+
+    Settings that new code adds or drops count as code, unless the recipe has `given` them.
+    """
     written = flatten(given)
     ours = (key for key in before.keys() & now.keys() if not key.startswith(_CODE))
     added = (key for key in now.keys() - before.keys() if not key.endswith(".use"))
@@ -74,7 +77,7 @@ def differs_only_in_code(
 
 
 def plainly(dump: Any) -> Any:
-    """As it would be spelt if no two plugins shared a name. The code tells components apart."""
+    """Drop the plugins' prefixes from component names, as the code already tells them apart."""
     dump = json.loads(re.sub(r'("(?:use|task)": ")[^":]+:', r"\1", json.dumps(dump)))
     if "split" in dump and dump["split"].get("use") == USUAL_SPLITTER:
         del dump["split"]["use"]
@@ -95,7 +98,7 @@ def differences(before: dict[str, Any], now: dict[str, Any]) -> list[str]:
 
 
 def flatten(value: Any, key: str = "") -> dict[str, Any]:
-    """Dotted keys as `--set` spells them. A component's own key holds its name."""
+    """Flatten settings to the dotted keys of `--set`. A component's own key holds its name."""
     if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
         flat = {key: ", ".join(str(item.get("use", item.get("name"))) for item in value)}
         for name, item in zip(item_names(value), value, strict=True):

@@ -14,7 +14,7 @@ from mvplatform.errors import UserError
 from mvplatform.records.files import write
 
 LEDGER = ".mvp-outputs"
-"""Beside the outputs: a line for each, with its name, its command and its checksum."""
+"""The file beside the outputs that lists each one's name, command and checksum."""
 
 
 @dataclass(frozen=True)

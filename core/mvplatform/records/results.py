@@ -22,7 +22,7 @@ class _Record(pydantic.BaseModel):
 
 
 class Spread(_Record):
-    """One figure over the seeds."""
+    """The mean, the deviation and the values of one figure over the seeds."""
 
     mean: float
     std: float
@@ -37,7 +37,7 @@ class Spread(_Record):
 
 
 class DataRecord(_Record):
-    """The data of a run."""
+    """The name, the shape and the fingerprint of a run's data."""
 
     name: str
     source: str
@@ -53,7 +53,7 @@ class RunRecord(_Record):
 
     format: int
     metrics: dict[str, Spread]
-    """On the test rows."""
+    """Each metric's scores on the test rows."""
     validation: dict[str, Spread]
     prior: dict[str, Spread] = {}
     """What the task's baseline scores on the test rows."""
@@ -69,7 +69,7 @@ class RunRecord(_Record):
     """The number of fits behind each seed's scores."""
     name: str
     cell: dict[str, Any]
-    """Its value on each axis of its study."""
+    """The run's value on each axis of its study."""
     task: str
     model: str
     data: DataRecord
@@ -93,7 +93,7 @@ class RunRecord(_Record):
     precision: str = "float32"
 
     def scores(self, validation: bool = False) -> dict[str, list[float]]:
-        """The value at each seed, of each metric and cost that all of the seeds have."""
+        """For each metric and cost that all seeds have, its value at each seed."""
         times = {"seconds": self.seconds["total"], "cpu_seconds": self.seconds.get("cpu")}
         spreads = (self.validation if validation else self.metrics) | times
         whole = {k: x.values for k, x in spreads.items() if x and len(x.values) == len(self.seeds)}

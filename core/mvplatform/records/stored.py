@@ -25,13 +25,13 @@ class StoredRun:
 
     name: str
     record: RunRecord | None
-    """None while it is unfinished."""
+    """The run's summary, or None while the run is unfinished."""
     folder: Path | None = None
-    """None for a run that was read from MLflow, whose seeds' files are not at hand."""
+    """The result folder, or None for a run that was read from MLflow."""
 
     @classmethod
     def at(cls, folder: Path, **place: Any) -> StoredRun:
-        """The run in this folder. A study gives the `name` and the `cell` that it has there."""
+        """Read the run in this folder. A study passes the `name` and `cell` that it has there."""
         if not (path := folder / "result.json").exists():
             return cls(place.get("name", str(folder)), None, folder)
         with reading(path):
@@ -67,7 +67,7 @@ class StoredRun:
 
 
 def stored_runs(path: Path) -> Iterator[StoredRun]:
-    """The runs of a run's folder, of a study's current cells, or of such folders at any depth."""
+    """Read a run's folder, a study's current cells, or all such folders below this one."""
     if not path.exists():
         raise UserError(f"{path} does not exist. For an MLflow experiment, say --experiment.")
     if not (folders := list(_result_folders(path.parent if path.name == "result.json" else path))):

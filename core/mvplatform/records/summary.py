@@ -28,11 +28,11 @@ class Result:
     """What `result.json` holds."""
     folder: Path | None = None
     trials: list[Trial] = field(default_factory=list)
-    """Each seed's scores and model, where they were not written to a folder."""
+    """Each seed's scores and model. They are kept only if no folder was written."""
 
     @property
     def metrics(self) -> dict[str, dict[str, Any]]:
-        """Metric -> its `mean`, `std` and `values`."""
+        """The `mean`, `std` and `values` of each metric, by the metric's name."""
         return self.summary["metrics"]
 
     @cached_property

@@ -46,13 +46,13 @@ _PLAIN_FIELDS = ("names", "selected", "source", "corrupted", "plugins")
 
 @dataclass(frozen=True)
 class TrainedModel:
-    """What `mvplatform.load` returns."""
+    """A saved model that scores new rows. `mvplatform.load` returns one."""
 
     pipeline: Pipeline
     schema: Schema
-    """The views and columns of its data."""
+    """The views and columns of the data that it was trained on."""
     selected: list[int]
-    """Those of the views that it uses."""
+    """The views of that data that the model uses."""
     names: tuple[str, ...]
     """The labels, classes, clusters or targets that its scores are of."""
     source: dict[str, Any]
@@ -62,13 +62,13 @@ class TrainedModel:
     plugins: dict[str, str]
     """For each `kind/name` of an installed plugin that it uses, that plugin."""
     profiles: Sequence[Profile] = ()
-    """Of its training rows, for each view that it uses. Models of earlier releases have none."""
+    """A summary of the training rows of each view that it uses. Format 1 has none."""
 
     @classmethod
     def of(
         cls, plan: Plan, pipeline: Pipeline, corrupted: list[str], fitted: Dataset | None = None
     ) -> TrainedModel:
-        """`fitted` are the rows that the pipeline was fitted on, if not all of the plan's."""
+        """Wrap a fitted pipeline. `fitted` are its training rows, if not all of the plan's."""
         views, inputs = plan.recipe.views, plan.inputs
         path = getattr(views.settings, "path", None)
         suffix = Path(path).suffix if path else None
@@ -94,19 +94,19 @@ class TrainedModel:
 
     @property
     def rules(self) -> Task:
-        """The task itself, which knows how scores are measured and written."""
+        """The model's `Task`, which knows how its scores are measured and written."""
         return self.pipeline.model.shape.rules
 
     def predict(self, data: Any) -> np.ndarray:
-        """(rows, names) scores for a path, a `Dataset`, or a list or dict of arrays or frames."""
+        """Return (rows, names) scores for a path, a `Dataset`, or a list or dict of views."""
         return self.pipeline.predict(self.read(data))
 
     def embed(self, data: Any) -> np.ndarray:
-        """(rows, h): the model's representation of each row, fused from the views that it has."""
+        """Return the model's (rows, h) representation, fused from the views that each row has."""
         return self.embed_rows(self.read(data))
 
     def embed_rows(self, rows: Dataset) -> np.ndarray:
-        """The same for rows that `read` gave."""
+        """Return the representation of rows that `read` gave."""
         if (embedding := self.pipeline.embed(rows)) is None:
             raise UserError(
                 f"The model {self.pipeline.spec.use!r} has no representation of a row. The auto "
@@ -115,7 +115,7 @@ class TrainedModel:
         return np.asarray(embedding).reshape(len(rows), -1)
 
     def score(self, data: Any, labels: Any = None, metrics: Sequence[str] = ()) -> dict[str, float]:
-        """The task's metrics, and these further ones, on a labelled path or `Dataset`.
+        """Measure the task's metrics, and any further ones, on a labelled path or `Dataset`.
 
         With a list or dict of arrays or frames, give the `labels` beside it.
         """
@@ -125,7 +125,7 @@ class TrainedModel:
         return self.rules.measure(self.metrics(metrics), scores, rows.labels)
 
     def metrics(self, more: Sequence[str] = ()) -> dict[str, Metric]:
-        """The task's metrics and these, by name."""
+        """Return the task's metrics and these further ones, by name."""
         registry = self.pipeline.spec.registry.scoped(home=None, task=None)
         own = resolve(Task, self.task, registry).registry
         specs = {name: resolve(Metric, name, own) for name in self.rules.metrics}
@@ -137,7 +137,7 @@ class TrainedModel:
     def predict_labelled(
         self, data: Any, overrides: Sequence[str] = ()
     ) -> tuple[Dataset, np.ndarray]:
-        """The labelled rows and their scores, with a column for each of their labels."""
+        """Return the labelled rows and their scores, with a column for each of their labels."""
         rows = self.read(data, overrides, with_labels=True)
         with _naming(data):
             labels = self._truth(rows.labels)
@@ -172,7 +172,7 @@ class TrainedModel:
         return labels
 
     def read(self, data: Any, overrides: Sequence[str] = (), with_labels: bool = False) -> Dataset:
-        """New rows, with their views and columns matched to the model's."""
+        """Read new rows, and match their views and columns to the model's."""
         if isinstance(data, str | os.PathLike):
             source = open_source(data, overrides, self.source, self.pipeline.spec.registry)
             rows = source.load_like(self.schema.model_copy(update={"with_labels": with_labels}))
@@ -187,7 +187,7 @@ class TrainedModel:
         return rows
 
     def table(self, ids: np.ndarray, scores: np.ndarray) -> bytes:
-        """The scores as `predictions.csv`."""
+        """Format scores as the file `predictions.csv`."""
         return csv_text.scores_csv(ids, self.rules.columns(self.names, scores))
 
     def files(self) -> dict[str, bytes]:
@@ -205,7 +205,7 @@ class TrainedModel:
         return {"model.json": json.dumps(about).encode(), "tensors.safetensors": tensors}
 
     def reloaded(self) -> Pipeline:
-        """Its pipeline as it would be after saving and loading."""
+        """Return the pipeline as it would be after saving and loading."""
         tree, tensors = storage.pack(self.pipeline.state())
         state = storage.unpack(json.loads(json.dumps(tree)), safetensors.torch.load(tensors))
         return Pipeline.restore(self.pipeline.spec, state, self.pipeline.model.device)

@@ -9,6 +9,7 @@ from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
 from mvplatform import Context, Dataset, Labels, Shape, UserError
+from mvplatform.data import some
 from mvplatform_kernel.blend import Blend, pooling_weights, spread
 from mvplatform_kernel.families.base import Problem
 from mvplatform_kernel.families.forest import Forest
@@ -312,9 +313,8 @@ def _lone_classes(data: Dataset) -> list[str]:
     assert data.labels
     if data.labels.kind != "classes":
         return []
-    lone = [repr(data.labels.names[at]) for at in np.flatnonzero(data.labels.values.sum(0) == 1)]
-    listed = ", ".join(lone[:5]) + (f" and {len(lone) - 5} more" if len(lone) > 5 else "")
-    return [f"One training row is too few to learn a class from: {listed}"] if lone else []
+    lone = [data.labels.names[at] for at in np.flatnonzero(data.labels.values.sum(0) == 1)]
+    return [f"One training row is too few to learn a class from: {some(lone)}"] if lone else []
 
 
 def _side_by_side(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
