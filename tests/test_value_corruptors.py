@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from mvplatform import Corruptor, UserError, View, resolve
+from mvplatform import Corruptor, UserError, View, plan_for, resolve
 from mvplatform.testing import toy_data
 
 
@@ -26,7 +26,9 @@ def data():
     return toy_data(rows=1000, views=(3, 4, 2), missing=0, informative=[])
 
 
-@pytest.mark.parametrize(("views", "rate"), [(2, 0.5), (3, 0.3), (4, 0.5), (6, 0.7), (2, 0.0)])
+@pytest.mark.parametrize(
+    ("views", "rate"), [(2, 0.5), (3, 0.3), (4, 0.5), (6, 0.7), (2, 0.0), (3, 0.667), (6, 0.833)]
+)
 def test_each_view_loses_its_share_and_each_sample_keeps_a_view(views, rate):
     whole = toy_data(rows=201, views=[2] * views, missing=0)
     hidden, rates = spoil(whole, "missing_by_value", rate=rate)
@@ -35,10 +37,12 @@ def test_each_view_loses_its_share_and_each_sample_keeps_a_view(views, rate):
     assert rates["missing_cells"] == pytest.approx(int(rate * 201) / 201)
 
 
-def test_the_share_is_of_the_rows_that_a_view_has():
-    partial = toy_data(rows=300)
-    hidden, _ = spoil(partial, "missing_by_value", rate=0.2)
-    assert (partial.present.sum(0) - hidden.present.sum(0) == partial.present.sum(0) // 5).all()
+@pytest.mark.parametrize("parts", [5, 2])
+def test_the_share_is_of_the_rows_that_a_view_has(parts):
+    partial = toy_data(rows=1000)
+    had, kept = partial.present, spoil(partial, "missing_by_value", rate=1 / parts)[0].present
+    assert (had.sum(0) - kept.sum(0) == had.sum(0) // parts).all()
+    assert kept.any(1).all()
 
 
 @pytest.mark.parametrize(
@@ -80,6 +84,14 @@ def test_sparse_counts_fare_as_their_dense_copy(data, use):
     np.testing.assert_allclose(values, dense.views[0].values, atol=1e-5)
 
 
+def test_a_blank_cell_of_a_sparse_view_counts_as_in_its_dense_copy(data):
+    values = data.views[0].values.copy()
+    values[::7, 1] = np.nan
+    dense, packed = (with_first(data, x) for x in (values, sparse.csr_array(values)))
+    first, second = (spoil(x, "missing_by_value")[0].present for x in (dense, packed))
+    assert np.array_equal(first, second)
+
+
 def test_blank_cells_and_text_columns_are_left_alone(data):
     values = data.views[0].values.copy()
     values[:, 0], values[::7, 1] = np.arange(1000) % 2, np.nan
@@ -113,6 +125,12 @@ def test_a_view_without_numbers_is_refused_by_name(data, use):
     with pytest.raises(UserError, match="the view 'notes' has none"):
         spoil(data, use)
     assert len(spoil(data, use, views=[0, 1])[0].views[3].rows) == 1000
+
+
+@pytest.mark.parametrize("use", ["missing_by_value", "view_noise"])
+def test_an_empty_list_of_views_is_refused(use):
+    with pytest.raises(UserError, match=r"views.*at least 1"):
+        plan_for({"views": "yeast", "model": "prior", "corruptors": [{"use": use, "views": []}]})
 
 
 def test_a_run_prints_the_real_rates(mvp):

@@ -3,6 +3,7 @@
 import math
 import warnings
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from pydantic import Field, FiniteFloat
@@ -37,6 +38,7 @@ class MissingByValue(Corruptor):
         )
         views: list[str | int] | None = Field(
             None,
+            min_length=1,
             description="The views that lose rows, by name or number. By default all do, except "
             "the view `by`.",
         )
@@ -88,7 +90,9 @@ class ViewNoise(Corruptor):
             description="The standard deviation of the noise, as a multiple of that of its column.",
         )
         views: list[str | int] | None = Field(
-            None, description="The views that get noise, by name or number; all by default."
+            None,
+            min_length=1,
+            description="The views that get noise, by name or number; all by default.",
         )
 
     def apply(self, data: Dataset, rng: np.random.Generator) -> Corrupted:
@@ -137,12 +141,12 @@ def _deviations(view: View, corruptor: str) -> np.ndarray:
 def _levels(view: View) -> np.ndarray:
     """(observed,): the normal quantile of the rank of each row's mean standardised feature."""
     from scipy.stats import norm, rankdata
+    from sklearn.impute import SimpleImputer
 
     deviations = _deviations(view, MissingByValue.name)
     values, weights = view.values[:, deviations > 0], 1 / deviations[deviations > 0]
-    if not view.is_sparse:
-        # A blank cell counts as its column's mean.
-        values = np.nan_to_num(values - np.nanmean(values, 0, dtype=np.float64))
+    # A blank cell counts as its column's mean.
+    values = SimpleImputer(copy=False).fit_transform(values.astype(np.float64))
     return np.asarray(norm.ppf((rankdata(values @ weights) - 0.5) / len(view.rows)))
 
 
@@ -156,4 +160,32 @@ def _hide(present: np.ndarray, urges: np.ndarray, counts: np.ndarray) -> np.ndar
             kept[row, view] = False
             owed[view] -= 1
             held[row] -= 1
+    for view, count in enumerate(owed):
+        while count and (lost := _trade(present, kept, urges, view, count)):
+            count -= lost
     return kept
+
+
+def _trade(present: np.ndarray, kept: np.ndarray, urges: np.ndarray, view: int, most: int) -> int:
+    """Hide up to `most` more rows of a view, though it is their last, and return their number.
+
+    Those rows get another view back, which in turn loses as many other rows. The chain ends at a
+    view whose rows have one to spare. If no chain does, the view can lose no more.
+    """
+    spare, lost = kept.sum(1) > 1, present & ~kept
+    chains, reached = [[view]], {view}
+    for chain in chains:
+        if (ending := np.flatnonzero(kept[:, chain[-1]] & spare)).size:
+            break
+        others = set(np.flatnonzero(lost[kept[:, chain[-1]]].any(0)).tolist()) - reached
+        chains += [[*chain, other] for other in sorted(others)]
+        reached |= others
+    else:
+        return 0
+    swaps = [(v, w, np.flatnonzero(kept[:, v] & lost[:, w])) for v, w in pairwise(chain)]
+    count = min(most, len(ending), *(len(rows) for _, _, rows in swaps))
+    for v, w, rows in swaps:
+        chosen = rows[np.argsort(urges[rows, w] - urges[rows, v])[:count]]
+        kept[chosen, v], kept[chosen, w] = False, True
+    kept[ending[np.argsort(-urges[ending, chain[-1]])[:count]], chain[-1]] = False
+    return count
