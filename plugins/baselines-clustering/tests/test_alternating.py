@@ -1,5 +1,7 @@
 """CBG, PIMVC and SCSL against plain dense versions of their equations."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -193,6 +195,16 @@ def test_a_large_graph_in_pieces_gives_the_dense_eigenvectors():
     graph = sparse.block_diag([piece + piece.T for piece in pieces], "csr")
     found = algebra.spectral_embedding(graph, 3, torch.device("cpu")).numpy()
     same_geometry(found, np.eye(3).repeat(200, 0))
+
+
+@pytest.mark.parametrize("factor", [1, 3, 7])
+def test_scsl_joins_close_pieces_where_its_graph_has_more_than_the_clusters(factor):
+    # This graph has five pieces. Rows are scaled to length 1, so the factor only changes rounding.
+    data = toy_data("clustering")
+    data = replace(data, views=tuple(replace(x, values=factor * x.values) for x in data.views))
+    trial = fit("scsl", data)
+    assert trial.record["metrics"]["acc"] == 1
+    assert (trial.model.predict(data).argmax(1) == trial.scores.argmax(1)).all()
 
 
 def test_a_similarity_that_fills_up_is_refused(monkeypatch):

@@ -2,14 +2,16 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from pydantic import Field, PositiveFloat
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 from torch.nn import functional
 
 from mvplatform import Context, UserError
-from mvplatform.nn import SparseProduct, links_to, squared_distances
+from mvplatform.nn import SparseProduct, kmeans, links_to, squared_distances
 from mvplatform_clustering.algebra import Smoother, polar, singular_vectors, spectral_embedding
 from mvplatform_clustering.alternating import Alternating, Views
 
@@ -69,7 +71,12 @@ class Scsl(Alternating):
             objectives.append(cost + fidelity * float(views.errors(bases, codes).sum()))
         self.keep_views("basis", bases)
         self.keep(**points._asdict())
-        self.keep(embedding=spectral_embedding(similarity + similarity.T, clusters, self.device))
+        graph = similarity + similarity.T
+        count, pieces = connected_components(graph, directed=False)
+        if count > clusters:
+            self.keep(embedding=merged_pieces(pieces, codes, clusters, context.rng("pieces")))
+        else:
+            self.keep(embedding=spectral_embedding(graph, clusters, self.device))
         return self.embedding
 
     def place(self, views: Views) -> Tensor:
@@ -98,6 +105,21 @@ class Scsl(Alternating):
             linear = x.T @ (pull + self.settings.fidelity * codes)[rows]
             bases[v] = ascend(x * degrees[rows].sqrt(), linear)
         return bases
+
+
+def merged_pieces(
+    pieces: np.ndarray, codes: Tensor, clusters: int, rng: np.random.Generator
+) -> Tensor:
+    """(m, K): the spectral embedding of a graph that has more than K connected pieces.
+
+    Every union of pieces then gives a leading eigenvector, and an eigensolver would choose among
+    them by rounding. These are the K unions that k-means finds on each row's piece's mean code.
+    """
+    members = sparse.csr_array((1 / np.bincount(pieces)[pieces], (pieces, np.arange(len(pieces)))))
+    index = torch.from_numpy(pieces).long().to(codes.device)
+    means = SparseProduct(members)(codes)
+    groups = torch.cdist(means, kmeans(means[index], clusters, rng)).argmin(1)
+    return functional.one_hot(groups[index], clusters).to(codes)
 
 
 def ascend(root: Tensor, linear: Tensor) -> Tensor:
