@@ -13,5 +13,8 @@ grid:
     dvimc: {extends: dvimc_handwritten.yaml}
     apadc: {extends: apadc_handwritten.yaml}
     completer: {extends: completer_handwritten.yaml}
+    dcp:
+      extends: completer_handwritten.yaml
+      model: {scheme: complete_graph, losses: {reconstruction: {weight: 0.025}}}  # 0.1 / (6 - 2)
 refit: false
 seeds: [5, 6, 7]

@@ -1,4 +1,4 @@
-# All multi-label models on Yeast, at three missing rates. It needs no download.
+# Six multi-label models on Yeast, at three missing rates. It needs no download.
 extends: protocol_yeast.yaml
 grid:
   method:

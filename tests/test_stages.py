@@ -2,6 +2,7 @@
 
 import importlib
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -273,6 +274,29 @@ def test_stages_without_epochs_share_the_rest_of_the_total(fit):
     assert [epochs for _, epochs, _ in seen] == [range(2), range(2, 4), range(4, 7)]
     with pytest.raises(UserError, match="no epoch for the stage 'a'"):
         fit({"epochs": 3, "stages": stages})
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "error", "advice"),
+    [
+        ("lr", 0.5, UserError, "would do nothing.*train.stages.a.lr or train.stages.b.lr"),
+        ("stages.b.lr", 1e30, mvplatform.RunError, "Lower model.train.stages.b.lr"),
+    ],
+)
+def test_the_rate_of_a_model_with_its_own_stages_is_changed_by_stage(key, value, error, advice):
+    network = mvplatform.resolve(mvplatform.Model, "network").component
+    stages = [{"name": name, "epochs": 3, "lr": 0.01} for name in "ab"]
+
+    class Staged(network):
+        name = "staged"
+
+        class Settings(network.Settings):
+            train: mvplatform.Training = mvplatform.default({"stages": stages}, "Two stages.")
+
+    plugin = SimpleNamespace(register_models=mvplatform.hookimpl(lambda: [Staged]))
+    options = {"data": toy_data("classification"), "plugins": [plugin], "seeds": [0]}
+    with pytest.raises(error, match=advice):
+        mvplatform.run({"model": "staged"}, set={f"model.train.{key}": value}, **options)
 
 
 def test_an_untrained_head_is_found_without_an_embedding_and_behind_a_weight_of_zero(fit):

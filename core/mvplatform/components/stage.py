@@ -113,6 +113,11 @@ class Training(Optimization):
         given = [x.model_dump() | shares.get(x.name, {}) for x in self.stages]
         return [StageSettings.model_validate(shared | x) for x in given or [{"name": "train"}]]
 
+    def overridden(self) -> set[str]:
+        """The keys that have no effect here, because every stage sets them for itself."""
+        keys = set(Optimization.model_fields) - {"epochs"} if self.stages else set()
+        return keys.intersection(*(stage.model_fields_set for stage in self.stages))
+
     def _shares(self) -> dict[str, int]:
         """Stages that give no `epochs` share what the others leave of the total."""
         names = [x.name for x in self.stages if "epochs" not in x.model_fields_set]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pydantic
@@ -70,6 +70,22 @@ class GradientModel(Model):
                     "leave train.epochs out or set it to null."
                 )
             return values | {"train": train | {"epochs": sum(lengths)}}
+
+        @pydantic.model_validator(mode="after")
+        def _changes_take_effect(self) -> Self:
+            """A model's own stages are out of a user's sight, unlike those that a recipe lists."""
+            declared = type(self).model_fields["train"].default
+            if not self.train.overridden() or not isinstance(declared, dict):
+                return self
+            usual = self.train.model_validate(declared)
+            for key in sorted(usual.overridden() & self.train.overridden()):
+                if getattr(self.train, key) != getattr(usual, key):
+                    names = " or ".join(f"train.stages.{x.name}.{key}" for x in self.train.stages)
+                    raise UserError(
+                        f"train.{key} would do nothing, as every stage sets its own. "
+                        f"Change {names}."
+                    )
+            return self
 
     def __init__(self, settings: Any, shape: Shape) -> None:
         super().__init__(settings, shape)

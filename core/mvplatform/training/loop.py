@@ -126,9 +126,11 @@ class Loop:
         steps = torch.stack(history).cpu().numpy()
         if not np.isfinite(steps).all():
             step, term = np.argwhere(~np.isfinite(steps))[0]
+            own = [x.name for x in self.settings.stages if "lr" in x.model_fields_set]
+            key = f"stages.{stage.settings.name}.lr" if stage.settings.name in own else "lr"
             raise RunError(
                 f"The loss {list(terms)[term]!r} became {steps[step, term]} in epoch {epoch + 1}. "
-                f"Lower model.train.lr (now {stage.settings.lr}), or scale the features."
+                f"Lower model.train.{key} (now {stage.settings.lr}), or scale the features."
             )
         return dict(zip((f"loss.{name}" for name in terms), steps.mean(0).tolist(), strict=True))
 

@@ -21,6 +21,13 @@ def trials(folder):
         return list(csv.DictReader(file))
 
 
+def test_a_rate_that_every_stage_overrides_is_not_searched(recipe, mvp):
+    stages = "model.train.stages=[{name: a, lr: 0.1}, {name: b, lr: 0.01}]"
+    mvp("tune", recipe(), "--set", stages, "--trials", 1, "--out", "out")
+    searched = {key for key in trials("out")[0] if key.endswith(".lr")}
+    assert searched == {"model.train.stages.a.lr", "model.train.stages.b.lr"}
+
+
 def test_the_best_recipe_is_written_and_tested_once(recipe, mvp, folder):
     tiny = recipe(seeds=[0, 1])
     command = "tune", tiny, "--set", "model.train.lr=1e-4", "--search", LR, "--trials", 4

@@ -71,6 +71,8 @@ def usual(settings: Mapping[str, Any]) -> Space:
         name = key.rpartition(".")[2]
         if not key.startswith("model.") or type(value) not in (int, float):
             continue
+        if _set_by_every_stage(key, settings):
+            continue
         # Only the ratios of the losses matter, so the first keeps its weight.
         if (name in ("lr", "weight_decay") or key in weights[1:]) and value > 0:
             space[key] = _range(key, value / 10, value * 10)
@@ -87,6 +89,14 @@ def usual(settings: Mapping[str, Any]) -> Space:
             f"Say --search {_FORMS}. Its numeric settings: {', '.join(numbers) or 'none'}."
         )
     return space
+
+
+def _set_by_every_stage(key: str, settings: Mapping[str, Any]) -> bool:
+    train, _, name = key.rpartition(".")
+    stages = {
+        x.split(".")[key.count(".") + 1] for x in settings if x.startswith(f"{train}.stages.")
+    }
+    return bool(stages) and all(f"{train}.stages.{stage}.{name}" in settings for stage in stages)
 
 
 def extremes(distribution: Any) -> list[Any]:
