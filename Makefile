@@ -9,6 +9,7 @@ PROJECTS := pyproject.toml $(PLUGINS:%=%/pyproject.toml)
 
 demo: install
 	$(BIN)/mvp run dmhnf_yeast
+	@echo "To use the command mvp, first run: source $(BIN)/activate"
 
 install: .venv/installed
 

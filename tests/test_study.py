@@ -51,8 +51,16 @@ def statuses():
     )
 
 
+def test_a_study_of_one_seed_prints_no_deviation(mvp, folder):
+    (folder / "one.yaml").write_text("views: yeast\nmodel: prior\ngrid: {split.train: [0.5, 0.7]}")
+    printed = mvp("run", "one.yaml", "--seeds=0").stdout
+    assert "test rows" in printed and "±" not in printed
+
+
 def test_cells_are_paired_and_only_new_ones_run(mvp, study):
-    assert "model=network, corruptors.missing_views.rate=0.3" in mvp("run", "s.yaml").stdout
+    table = [line.split() for line in mvp("run", "s.yaml").stdout.splitlines()]
+    assert ["model", "missing_views.rate", "ap"] in [row[:3] for row in table]
+    assert next(row for row in table if row[:2] == ["network", "0.3"])[3] == "±"
     results = summaries(study)
     assert [tuple(r["cell"].values()) for r in results] == [
         ("prior", 0.1),

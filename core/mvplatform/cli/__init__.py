@@ -54,6 +54,14 @@ class _Main(click.Group):
             return next(command for command in commands if command.name == name)
         return installed().find("commands", Written(name), also=_COMMANDS)
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Wrap each command's first sentence, which click would cut short."""
+        commands = {name: self.get_command(ctx, name) for name in self.list_commands(ctx)}
+        with formatter.section("Commands"):
+            formatter.write_dl(
+                [(name, x.get_short_help_str(200)) for name, x in commands.items() if not x.hidden]
+            )
+
     def invoke(self, ctx: click.Context) -> Any:
         logger = logging.getLogger("mvplatform")
         logger.addHandler(printer := _Warnings(logging.WARNING))

@@ -14,8 +14,9 @@ def new_console() -> Console:
     return console
 
 
-def new_table(headers: Iterable[str]) -> Table:
+def new_table(headers: Iterable[str], names: int = 1) -> Table:
+    """The first `names` columns are aligned on the left, and the figures on the right."""
     table = Table(box=box.SIMPLE_HEAD)
     for number, header in enumerate(headers):
-        table.add_column(header, justify="right" if number else "left", overflow="fold")
+        table.add_column(header, justify="left" if number < names else "right", overflow="fold")
     return table

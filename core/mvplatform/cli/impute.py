@@ -4,19 +4,13 @@ from pathlib import Path
 
 import click
 
-from mvplatform.cli.options import force_option, offline_option
+from mvplatform.cli.options import force_option, offline_option, reading_option
 
 
 @click.command()
 @click.argument("data")
 @click.option("--out", type=Path, required=True, metavar="FOLDER", help="The folder to write to.")
-@click.option(
-    "--set",
-    "overrides",
-    multiple=True,
-    metavar="views.KEY=VALUE",
-    help="Change a setting for reading DATA, such as views.id=patient.",
-)
+@reading_option
 @force_option
 @offline_option
 def impute(data: str, out: Path, overrides: tuple[str, ...], force: bool) -> None:

@@ -4,19 +4,13 @@ import json
 
 import click
 
-from mvplatform.cli.options import offline_option
+from mvplatform.cli.options import offline_option, reading_option
 
 
 @click.command()
 @click.argument("data")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
-@click.option(
-    "--set",
-    "overrides",
-    multiple=True,
-    metavar="views.KEY=VALUE",
-    help="Change how the data is read, as in views.label_columns=diagnosis.",
-)
+@reading_option
 @offline_option
 def inspect(data: str, as_json: bool, overrides: tuple[str, ...]) -> None:
     """Show what a file, folder or named data set holds, as it will be read."""

@@ -34,6 +34,13 @@ offline_option = click.option(
 set_option = click.option(
     "--set", multiple=True, metavar="KEY=VALUE", help="Change a setting, as in model.train.lr=1e-3."
 )
+reading_option = click.option(
+    "--set",
+    "overrides",
+    multiple=True,
+    metavar="views.KEY=VALUE",
+    help="Change how DATA is read, as in views.id=patient.",
+)
 device_option = click.option(
     "--device",
     default="auto",

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mvplatform.cli.options import device_option, force_option, offline_option, set_option
+from mvplatform.cli.options import device_option, force_option, offline_option, reading_option
 from mvplatform.startup import importing
 
 if TYPE_CHECKING:
@@ -23,20 +23,21 @@ if TYPE_CHECKING:
     help="The CSV file to write the scores to.",
 )
 @force_option
-@set_option
+@reading_option
 @device_option
 @offline_option
 def predict(
-    model: Path, data: str, out: Path, force: bool, set: tuple[str, ...], device: str
+    model: Path, data: str, out: Path, force: bool, overrides: tuple[str, ...], device: str
 ) -> None:
-    """Score new rows with a saved model.
+    """Predict new rows with a saved model.
 
-    MODEL is a result folder, a seed's folder or a model's. Views and columns are matched by name.
+    MODEL is a run's result folder, the folder of one of its seeds, or a saved model's folder.
+    DATA is a file or a folder, whose views and columns are matched to the model's by name.
     """
     from mvplatform.records.outputs import Writer
 
     trained = open_model(model, device)
-    rows = trained.read(data, set)
+    rows = trained.read(data, overrides)
     table = trained.table(rows.ids, trained.pipeline.predict(rows))
     Writer("predict", [data, *model_files(model)], force).write(out, table)
     click.echo(f"Scored {len(rows):,} rows: {out}")

@@ -125,16 +125,23 @@ def _study_table(runs: list[Run]) -> Table:
     # The first metrics of each task, where a study has several.
     measured = zip_longest(*(run.result.metrics for run in runs if run.result))
     names = list(dict.fromkeys(name for names in measured for name in names if name))[:4]
-    table = new_table(["cell", *names, "test rows", ""])
+    axes = list(runs[0].cell.coordinates)
+    table = new_table([*map(_short, axes), *names, "test rows", ""], names=len(axes))
     for run in runs[:_MAX_CELLS_SHOWN]:
         metrics = run.result.metrics if run.result else {}
-        cells = [
-            f"{metrics[n]['mean']:.4f} ± {metrics[n]['std']:.4f}" if n in metrics else ""
-            for n in names
-        ]
+        cells = [_spread(metrics[name]) if name in metrics else "" for name in names]
         tested = f"{run.result.summary['rows'][0]['test']:,}" if run.result else ""
         flag = "collapsed" * run.result.summary.get("collapsed", False) if run.result else "failed"
-        table.add_row(run.cell.name, *cells, tested, flag)
+        table.add_row(*map(str, run.cell.coordinates.values()), *cells, tested, flag)
     if len(runs) > _MAX_CELLS_SHOWN:
         table.caption = f"and {len(runs) - _MAX_CELLS_SHOWN} more cells"
     return table
+
+
+def _short(axis: str) -> str:
+    return axis.removeprefix("corruptors.")
+
+
+def _spread(metric: dict[str, Any]) -> str:
+    """One seed has no deviation, and a printed 0 would claim that the seeds agree."""
+    return f"{metric['mean']:.4f}" + f" ± {metric['std']:.4f}" * (len(metric["values"]) > 1)

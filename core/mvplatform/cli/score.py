@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from mvplatform.cli.options import device_option, offline_option, set_option
+from mvplatform.cli.options import device_option, offline_option, reading_option
 
 
 @click.command()
@@ -20,23 +20,28 @@ from mvplatform.cli.options import device_option, offline_option, set_option
     metavar="NAME",
     help="Report this metric too. The option may be repeated.",
 )
-@set_option
+@reading_option
 @device_option
 @offline_option
 def score(
-    model: Path, data: str, as_json: bool, extra: tuple[str, ...], set: tuple[str, ...], device: str
+    model: Path,
+    data: str,
+    as_json: bool,
+    extra: tuple[str, ...],
+    overrides: tuple[str, ...],
+    device: str,
 ) -> None:
     """Measure a saved model on labelled data.
 
-    MODEL is a result folder, a seed's folder or a model's. Views, columns, classes and labels are
-    matched by name.
+    MODEL is a run's result folder, the folder of one of its seeds, or a saved model's folder.
+    The views, columns, classes and labels of DATA are matched to the model's by name.
     """
     from mvplatform.cli.predict import open_model
     from mvplatform.evaluation.intervals import intervals
 
     trained = open_model(model, device)
     metrics = trained.metrics(extra)
-    rows, scores = trained.predict_labelled(data, set)
+    rows, scores = trained.predict_labelled(data, overrides)
     values = trained.rules.measure(metrics, scores, rows.labels)
     ranges = intervals(trained.rules, metrics, scores, rows.labels, rows.groups)
     if as_json:
