@@ -18,6 +18,7 @@ plugins:
         python:
           paths: [core]
           options:
+            extensions: [docs/attributes.py]
             group_by_category: false
             heading_level: 2
             inherited_members: true
@@ -35,34 +36,35 @@ markdown_extensions:
   - toc: {permalink: true, toc_depth: 3}
   - pymdownx.arithmatex: {generic: true}
   - pymdownx.superfences
-  - pymdownx.snippets: {check_paths: true}
 nav:
   - A first run: index.md
   - Choosing a method: choosing.md
   - Tutorials:
       - From tables to predictions: tutorials/tables.md
+      - Comparing methods for a paper: tutorials/paper.md
       - Writing a model as a plugin: tutorials/plugin.md
-  - Use it:
-      - Your own data: data.md
+  - Your data:
+      - Reading files: data.md
       - Text, dates and images: text-and-images.md
-      - Predicting survival: survival.md
       - Predicting, and Python: predict.md
       - Explaining a model: explain.md
       - Filling in missing views: impute.md
       - Finding wrong labels: audit.md
+      - Predicting survival: survival.md
+  - Experiments:
       - Recipes: recipes.md
       - Training: training.md
       - Devices: devices.md
-      - Results: results.md
-      - MLflow: mlflow.md
-      - Studies: studies.md
-      - Comparing results: compare.md
-      - Figures: figures.md
-      - Tuning: tune.md
-      - Comparing methods for a paper: tutorials/paper.md
       - Protocols and metrics: protocols.md
       - Named data sets: datasets.md
-  - Extend it:
+      - Studies: studies.md
+      - Tuning: tune.md
+  - Results:
+      - Result folders: results.md
+      - Comparing results: compare.md
+      - Figures: figures.md
+      - MLflow: mlflow.md
+  - Writing plugins:
       - Plugin contracts: contracts.md
       - Architecture: architecture.md
   - Methods and plugins:  # docs/generate.py appends each plugin that is not placed here.
@@ -75,7 +77,7 @@ nav:
       - Multi-label baselines: methods/baselines-multilabel.md
       - Clustering baselines: methods/baselines-clustering.md
   - Benchmarks:
-      - Method: benchmarks/index.md
+      - How they are made: benchmarks/index.md
       - Leaderboard: benchmarks/leaderboard.md
       - The auto recipes: benchmarks/auto.md
       - Survival, text and images: benchmarks/modalities.md
@@ -90,7 +92,7 @@ nav:
       - Imputing: benchmarks/impute.md
       - Reading data: benchmarks/reading.md
       - Each command: benchmarks/commands.md
-      - The platform: benchmarks/speed.md
+      - Speed and scale: benchmarks/speed.md
   - Commands: reference/commands.md
   - Recipe keys and shipped recipes: reference/recipes.md
   - Components:

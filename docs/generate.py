@@ -17,7 +17,7 @@ import yaml
 from mkdocs.exceptions import PluginError
 from mkdocs.structure.files import File
 
-from mvplatform import Component, Settings
+from mvplatform import Component, Settings, Training
 from mvplatform.cli import cli, reference
 from mvplatform.components.task import served_tasks
 from mvplatform.recipe.recipe import Recipe
@@ -192,10 +192,16 @@ def _title(kind: str) -> str:
 
 
 def _settings(model: Any) -> str:
-    """A table in which a model's own settings precede those of the shared training loop."""
-    listed = sorted(reference.settings(model), key=lambda row: row[0].startswith("train."))
+    """A table of its own settings, and then of the training settings that it changes."""
+    every, shared = (
+        list(reference.settings(model)),
+        set(reference.settings(Training, None, "train.")),
+    )
+    listed = sorted((x for x in every if x not in shared), key=lambda x: x[0].startswith("train."))
     rows = [(f"`{key}`", f"`{x}`", _text(about).replace("|", r"\|")) for key, x, about in listed]
-    return _table(["Setting", "Default", "Meaning"], rows) if rows else ""
+    table = _table(["Setting", "Default", "Meaning"], rows) if rows else ""
+    rest = "\n\nThe other settings under `train` are those of [`Training`][mvplatform.Training]."
+    return table + rest * (len(listed) < len(every))
 
 
 def _table(header: list[str], rows: Iterable[Sequence[str]]) -> str:

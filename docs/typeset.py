@@ -14,7 +14,9 @@ EQUATION = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>'
 BAR = re.compile(r"<mo(?: stretchy=\"false\")?>(&#x02016;|&#x0007C;)</mo>")
 CELL = re.compile(r"<t[dh]\b.*?</t[dh]>", re.DOTALL)
 MARKUP_OR_WORD = re.compile(r"<math.*?</math>|<[^>]*>|([^\s<]+)", re.DOTALL)
-MAX_WORD = 32
+MARKUP = re.compile(r"<[^>]*>")
+PROSE_WORDS = 12
+MAX_WORD = 40
 """Anything longer is an address or a path, which may wrap at a slash or a hyphen."""
 
 
@@ -30,7 +32,15 @@ def on_page_content(content: str, page: Any, **_: Any) -> str:
         return f'<{tag} class="equation">{mathml}</{tag}>'
 
     content = EQUATION.sub(typeset, content)
-    return CELL.sub(lambda cell: MARKUP_OR_WORD.sub(_unbroken, cell[0]), content)
+    return CELL.sub(_cell, content)
+
+
+def _cell(match: re.Match[str]) -> str:
+    """A score stays on one line with its deviation, and prose gets a column of readable width."""
+    cell = match[0].replace(" ± ", "&nbsp;±&nbsp;")
+    if len(MARKUP.sub("", cell).split()) >= PROSE_WORDS:
+        cell = cell.replace("<td", '<td class="prose"', 1)
+    return MARKUP_OR_WORD.sub(_unbroken, cell)
 
 
 def _unbroken(match: re.Match[str]) -> str:
