@@ -29,8 +29,6 @@ def test_python_examples_run(folder, page):
 @pytest.mark.parametrize("page", ["docs/recipes.md", "docs/training.md"])
 def test_yaml_examples_are_valid_recipes(mvp, folder, page):
     for block in blocks(page, "yaml"):
-        if included := re.fullmatch(r'--8<-- "(.*)"\n', block):
-            block = (ROOT / included[1]).read_text("utf-8")
         has_data = re.search(r"^(views|extends):", block, re.MULTILINE)
         (folder / "example.yaml").write_text(block if has_data else f"views: yeast\n{block}")
         mvp("check", "example.yaml")
@@ -74,6 +72,27 @@ def test_the_tutorial_on_tables_prints_what_it_shows(mvp, folder):
         for name in (line.split()[0] for line in shown.splitlines()[1:]):
             assert figures(printed, name) == pytest.approx(figures(shown, name), abs=0.03)
     assert "patient-566" in (folder / "scores.csv").read_text()
+
+
+def test_the_files_that_pages_show_are_those_of_the_repository():
+    """They are written out, and not included, so that the pages can be read without the site."""
+    page = (ROOT / "docs/tutorials/plugin.md").read_text("utf-8")
+    files = re.findall(r'^```\w+ title="(.*?)"\n(.*?)^```', page, re.MULTILINE | re.DOTALL)
+    assert len(files) == 4
+    for name, shown in files:
+        assert shown == (ROOT / "examples/product-of-experts" / name).read_text("utf-8")
+    for page, name in {
+        "recipes": "example_hypergraph_contrastive",
+        "studies": "study_yeast",
+    }.items():
+        assert (ROOT / f"recipes/{name}.yaml").read_text("utf-8") in blocks(
+            f"docs/{page}.md", "yaml"
+        )
+
+
+def test_the_help_cuts_no_sentence_short(mvp):
+    listed = mvp("--help").stdout.partition("Commands:")[2]
+    assert "impute" in listed and "..." not in listed
 
 
 def test_every_hook_and_check_is_in_the_manual():

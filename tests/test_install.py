@@ -62,8 +62,7 @@ def test_everything_from_a_git_address_and_then_the_tutorial(shell, folder):
         (ROOT / "docs/tutorials/plugin.md").read_text("utf-8")
     ):
         if title:
-            included = ROOT / text.split('"')[1]
-            script.append(f"cp '{included}' {title}")
+            script.append(f"cat > {title} <<'END'\n{text}END")
         elif language == "sh":
             script.append(text)
     compared = shell("\n".join(script))
