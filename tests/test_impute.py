@@ -104,6 +104,17 @@ def test_whole_numbers_stay_whole_and_a_few_hidden_cells_give_a_fair_score(mvp):
     assert len(set(given) - set(written)) == 1
 
 
+def test_codes_and_truth_values_keep_their_spelling(mvp):
+    lines = [
+        f"p{n},{n % 7},{('01234', '90210')[n % 2]},{('TRUE', 'FALSE')[n < 9]}" for n in range(30)
+    ]
+    Path("t.csv").write_text("\n".join(["id,age,postcode,smoker", "p,3,,", *lines]))
+    mvp("impute", "t.csv", "--out=full")
+    _, filled, *kept = Path("full/t.csv").read_text().splitlines()
+    assert kept == lines
+    assert filled.split(",")[2] in ("01234", "90210") and filled.endswith(("TRUE", "FALSE"))
+
+
 def test_copies_do_not_make_noise_look_recoverable(mvp):
     a, b = np.random.default_rng(0).normal(size=(2, 40, 30)).repeat(3, axis=1)
     np.savez("twice.npz", a=a, b=b)

@@ -1,5 +1,6 @@
 """`mvp impute`."""
 
+import json
 from pathlib import Path
 
 import click
@@ -26,7 +27,12 @@ def impute(data: str, out: Path, overrides: tuple[str, ...], force: bool) -> Non
     from mvplatform.recipe.sources import open_source
     from mvplatform.records.outputs import Writer
 
-    rows = open_source(data, overrides).load()
+    source = open_source(data, overrides)
+    rows = source.load()
+    if codes := rows.decisions and rows.decisions.codes:
+        # As text, a postcode keeps its zeros, and a blank gets one of its column's own values.
+        text = [*source.settings.model_dump()["text"], *codes]
+        rows = open_source(data, [*overrides, f"views.text={json.dumps(text)}"]).load()
     views, marks = Writer("impute", [data], force, is_data=True), Writer("impute", [data], force)
     paths = tables.paths(rows, out)
     for path in [*paths.values(), out / tables.ROWS, out / tables.CELLS]:

@@ -32,3 +32,5 @@ class Decisions:
     """Two tables, and the number of ids that both have."""
     leaks: Sequence[tuple[str, str]] = ()
     """The view and the name of each column that alone gives the labels."""
+    codes: Sequence[str] = ()
+    """The columns that were read as numbers, but are spelt like `007` or `TRUE`."""

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from mvplatform.builtin.readers.options import TableOptions
-from mvplatform.builtin.readers.tables.cells import Spelling, spelt, tidied
+from mvplatform.builtin.readers.tables.cells import Spelling, has_codes, spelt, tidied
 from mvplatform.builtin.readers.tables.header import Row, spelt_columns
 from mvplatform.builtin.readers.tables.packed import opened
 from mvplatform.data import check_shape, narrowest
@@ -28,7 +28,11 @@ def word_columns(
 ) -> set[int]:
     """The columns of a large file that hold words in its first rows, or may be ids or labels."""
     columns = zip(*(row for row in head if len(row) == len(names)), strict=True)
-    words = {at for at, cells in enumerate(columns) if spelling.numbers(cells) is None}
+    words = {
+        at
+        for at, cells in enumerate(columns)
+        if has_codes(cells) or spelling.numbers(cells) is None
+    }
     return words | spelt_columns(names, options) | {0, min(1, len(names) - 1), len(names) - 1}
 
 

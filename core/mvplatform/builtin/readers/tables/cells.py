@@ -22,6 +22,7 @@ _FRACTION = re.compile(r"(?![+-]?[1-9]\d{0,2}[.,]\d{3}$)[+-]?\d*([.,])\d+([eE][+
 """1,5 and 0.125, but not 1,234 or 1.234, which may be a thousand."""
 _SCALAR = re.compile(r"np\.\w+\(('[^']*'|[^()]*)\)")
 _CALL = re.compile(r"c\((.*)\)|(?:array|tensor)\(\[(.*)\][^]]*\)|set\(\)|character\(0\)", re.DOTALL)
+_CODE = re.compile(r"\n(0\d+|true|false)\n", re.IGNORECASE)
 _SWAP = str.maketrans(",.", ".,")
 
 
@@ -79,6 +80,11 @@ def as_number(text: str) -> float | None:
     """The number that the text spells with either decimal mark, if it spells one."""
     plain = text.lower().replace(",", ".").replace("\u2212", "-")
     return float(plain) if _NUMBER.fullmatch(plain) else None
+
+
+def has_codes(cells: Iterable[str]) -> bool:
+    """Whether a cell would lose its spelling as a number, as 007 and TRUE do."""
+    return bool(_CODE.search("\n".join(["", *cells, ""])))
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:

@@ -11,6 +11,7 @@ import numpy as np
 from mvplatform import Dataset, Labels, Schema, UserError, View
 from mvplatform.builtin.readers.options import NONE, TableOptions
 from mvplatform.builtin.readers.tables import keys, roles, shapes
+from mvplatform.builtin.readers.tables.cells import has_codes
 from mvplatform.builtin.readers.tables.columns import text_columns, to_view
 from mvplatform.builtin.readers.tables.files import NOT_CHOSEN, PAPERS, Listing
 from mvplatform.builtin.readers.tables.images import ImageFolder
@@ -45,6 +46,7 @@ def read_tables(path: Path, options: TableOptions, expected: Schema | None) -> D
     if not options.groups and not expected:
         roles.warn_of_subjects(tables)
     views = _with_features(views, found, labels, listing)
+    codes = [name for table in views for name in _code_columns(table)]
 
     tables = [table for table in tables if table.file not in listing.left_out]
     images = _image_folders(tables, listing)
@@ -62,7 +64,14 @@ def read_tables(path: Path, options: TableOptions, expected: Schema | None) -> D
     if options.groups and (not expected or (expected.with_labels and any(group_of.values()))):
         cells = [group_of.get(str(item), "") for item in data.ids.tolist()]
         data = replace(data, groups=group_numbers(cells, data.ids, options.groups))
-    return replace(data, decisions=_decisions(tables, found if labels else None, listing))
+    decisions = _decisions(tables, found if labels else None, listing)
+    return replace(data, decisions=replace(decisions, codes=codes))
+
+
+def _code_columns(table: Table) -> Iterator[str]:
+    for at in table.free():
+        if has_codes(table.texts.get(at, ())) and table.values(at) is not None:
+            yield table.columns[at]
 
 
 def _open(listing: Listing) -> tuple[Table | None, list[Table], list[Table]]:
