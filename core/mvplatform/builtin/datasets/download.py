@@ -51,7 +51,7 @@ def by_hand(entry: Entry, folder: object) -> str:
     """How to supply a set's files."""
     advice = f"Put {entry.file}, from {entry.page or entry.url}, in {folder}"
     if entry.page and entry.url:
-        advice += f", or put {entry.url} or its unpacked files there"
+        advice += f", or download {entry.url} into that folder, packed or unpacked"
     return advice
 
 

@@ -60,8 +60,8 @@ def _benchmark(entry: Entry) -> type[Source]:
     fetched = f"is downloaded on first use, from {entry.url}" if entry.url else "has no download."
     manual = by_hand(entry, f"the folder $MVP_DATA_DIR/{entry.name}")
     doc = (
-        f"{entry.about}\n\nIt {fetched}\n\nTo supply it by hand: {manual}. Unless you set "
-        "MVP_DATA_DIR, it is your cache folder, which is ~/.cache/mvplatform on Linux."
+        f"{entry.about}\n\nIt {fetched}\n\nTo supply it by hand: {manual}. MVP_DATA_DIR "
+        "defaults to your cache folder, which is ~/.cache/mvplatform on Linux."
     )
     members = {"name": entry.name, "entry": entry, "__doc__": doc, "__module__": __name__}
     return type(entry.name.title().replace("_", ""), (Benchmark,), members)

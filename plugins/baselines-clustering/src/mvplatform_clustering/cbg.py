@@ -25,10 +25,16 @@ class Cbg(Alternating):
     to_embedding: Tensor
 
     class Settings(Alternating.Settings):
-        ridge: float = Field(0.1, ge=0, description="The paper's lambda: the weight of |Z|^2.")
-        anchors_per_cluster: PositiveInt = Field(1, description="The number of anchors, over K.")
+        ridge: float = Field(
+            0.1,
+            ge=0,
+            description="The weight of the ridge penalty on the bipartite graph (λ in the paper).",
+        )
+        anchors_per_cluster: PositiveInt = Field(
+            1, description="The number of anchors for each cluster."
+        )
         unit_embedding: bool = Field(
-            False, description="Scale the embedding's rows to length 1 before k-means."
+            False, description="Whether the embedding's rows are scaled to length 1 before k-means."
         )
 
     def solve(self, views: Views, context: Context) -> Tensor:

@@ -28,10 +28,18 @@ class Pimvc(Alternating):
     max_rows = MAX_SEARCHED_ROWS
 
     class Settings(Alternating.Settings):
-        ridge: PositiveFloat = Field(1e5, description="The paper's lambda: the weight of |P_v|^2.")
-        smoothness: float = Field(1.0, ge=0, description="The paper's beta: the graphs' weight.")
-        neighbours: PositiveInt = Field(3, description="The nearest rows that a row links to.")
-        sweeps: PositiveInt = Field(100, description="The most sweeps over all unknowns.")
+        ridge: PositiveFloat = Field(
+            1e5, description="The weight of the ridge penalty on the projections (λ in the paper)."
+        )
+        smoothness: float = Field(
+            1.0, ge=0, description="The weight of the neighbour graphs' term (β in the paper)."
+        )
+        neighbours: PositiveInt = Field(
+            3, description="The number of nearest rows that each row links to."
+        )
+        sweeps: PositiveInt = Field(
+            100, description="The largest number of sweeps over all unknowns."
+        )
         tolerance: float = Field(
             1e-5,
             ge=0,

@@ -47,10 +47,10 @@ class Scsl(Alternating):
 
     class Settings(Alternating.Settings):
         smoothness: PositiveFloat = Field(
-            1.0, description="The paper's lambda. A larger one gives each row fewer links."
+            1.0, description="The weight λ of the paper. A larger one gives each row fewer links."
         )
         fidelity: PositiveFloat = Field(
-            1.0, description="The paper's beta: the weight of the views' reconstruction."
+            1.0, description="The weight of the views' reconstruction (β in the paper)."
         )
 
     def solve(self, views: Views, context: Context) -> Tensor:

@@ -36,19 +36,28 @@ class CDMM(KernelViews):
     name = "cdmm"
 
     class Settings(KernelViews.Settings):
-        sigma: PositiveFloat = Field(0.5, description="The kernel is exp(-distance^2 / sigma).")
+        sigma: PositiveFloat = Field(
+            0.5,
+            description="The bandwidth of the Gaussian kernel, which divides the squared distance.",
+        )
         c: PositiveFloat = Field(1.0, description="The inverse of the ridge penalty.")
         diversity: float = Field(
-            1e-4, ge=0, description="alpha, the weight of the penalty on views that agree (HSIC)."
+            1e-4,
+            ge=0,
+            description="The weight of the HSIC penalty on views that agree (alpha in the paper).",
         )
         evenness: PositiveFloat = Field(
-            1e5, description="lambda; the higher it is, the more equal the views' weights."
+            1e5, description="A higher value makes the views' weights more equal (λ in the paper)."
         )
         label_share: float = Field(
-            0.8, ge=0, le=1, description="eta, the share of the affinity that comes from labels."
+            0.8,
+            ge=0,
+            le=1,
+            description="The share of the affinity that comes from labels (η in the paper).",
         )
         affinity: Literal["code", "paper"] = Field(
-            "code", description="The label affinity of the authors' code, or that of their paper."
+            "code",
+            description="Whether the label affinity follows the authors' `code` or their `paper`.",
         )
 
     def kernel(self, distances: Tensor) -> Tensor:

@@ -46,20 +46,27 @@ class DM2L(Classical):
 
     class Settings(Classical.Settings):
         form: Literal["linear", "kernel"] = Field(
-            "linear", description="Regress on the features, or on their Gaussian kernel."
+            "linear",
+            description="Whether to regress on the features (`linear`) or on their Gaussian "
+            "`kernel`.",
         )
-        sigma: PositiveFloat = Field(1.0, description="The kernel is exp(-distance^2 / 2 sigma^2).")
+        sigma: PositiveFloat = Field(
+            1.0, description="The standard deviation of the Gaussian kernel."
+        )
         rank_weight: NonNegativeFloat | None = Field(
             None,
-            description="lambda, the weight of the nuclear norms; null is 1e-5, or 1e-4 with the "
-            "kernel.",
+            description="The weight of the nuclear norms (λ in the paper). By default it is 1e-5, "
+            "or 1e-4 in the kernel form.",
         )
         iterations: PositiveInt | None = Field(
-            None, description="The most rounds; null is 24, or 9 with the kernel."
+            None,
+            description="The largest number of rounds. By default it is 24, or 9 in the kernel "
+            "form.",
         )
         steps: PositiveInt | None = Field(
             None,
-            description="The most descent steps in a round; null is 1, or 1,000 with the kernel.",
+            description="The largest number of descent steps in a round. By default it is 1, or "
+            "1,000 in the kernel form.",
         )
 
     def __init__(self, settings: Any, shape: Shape) -> None:

@@ -39,23 +39,32 @@ class GLOCAL(Classical):
     decoder: Tensor
 
     class Settings(Classical.Settings):
-        rank: PositiveInt = Field(20, description="k, the number of latent labels.")
-        groups: PositiveInt = Field(3, description="The number of groups of rows.")
+        rank: PositiveInt = Field(20, description="The number of latent labels.")
+        groups: PositiveInt = Field(
+            3, description="The number of groups into which the rows are divided."
+        )
         coupling: PositiveFloat = Field(
-            1.0, description="Gives a0, the weight that holds latent labels near the regression."
+            1.0, description="Scales the weight that holds the latent labels near the regression."
         )
         local_weight: NonNegativeFloat = Field(
-            1e-5, description="Gives aL, the weight of the label correlations within each group."
+            1e-5, description="Scales the weight of the label correlations within each group."
         )
         global_weight: NonNegativeFloat = Field(
-            1e-3, description="Gives aG, the weight of the label correlations over all rows."
+            1e-3, description="Scales the weight of the label correlations over all rows."
         )
         factor_ridge: PositiveFloat = Field(
-            0.125, description="Gives aV and aU, the penalties on latent labels and their decoder."
+            0.125,
+            description="Scales the ridge penalties on the latent labels and on their decoder.",
         )
-        ridge: PositiveFloat = Field(0.125, description="Gives aB, the penalty on the regressor.")
-        warm_up: int = Field(15, ge=0, description="The first rounds, without label correlations.")
-        iterations: PositiveInt = Field(15, description="The rounds that follow, with them.")
+        ridge: PositiveFloat = Field(
+            0.125, description="Scales the ridge penalty on the regressor."
+        )
+        warm_up: int = Field(
+            15,
+            ge=0,
+            description="The number of first rounds, which leave out the label correlations.",
+        )
+        iterations: PositiveInt = Field(15, description="The number of rounds after the warm-up.")
 
     def __init__(self, settings: Any, shape: Shape) -> None:
         super().__init__(settings, shape)

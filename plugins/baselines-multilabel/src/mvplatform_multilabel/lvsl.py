@@ -36,23 +36,36 @@ class LVSL(KernelViews):
     name = "lvsl"
 
     class Settings(KernelViews.Settings):
-        sigma: PositiveFloat = Field(0.4, description="The kernel is exp(-distance^2 / 2 sigma^2).")
-        ridge: PositiveFloat = Field(0.1, description="lambda 1, the penalty on each regression.")
+        sigma: PositiveFloat = Field(
+            0.4, description="The standard deviation of the Gaussian kernel."
+        )
+        ridge: PositiveFloat = Field(
+            0.1, description="The ridge penalty on each regression (λ1 in the paper)."
+        )
         evenness: PositiveFloat = Field(
-            1e5, description="lambda 2; the higher it is, the more equal the views' weights."
+            1e5, description="A higher value makes the views' weights more equal (λ2 in the paper)."
         )
         smoothness: NonNegativeFloat = Field(
-            1e-3, description="lambda 3, the weight of agreement between neighbours' soft labels."
+            1e-3,
+            description="The weight of agreement between neighbours' soft labels (λ3 in the "
+            "paper).",
         )
         tie: PositiveFloat = Field(
-            100.0, description="lambda 4, the weight that holds soft labels near the given ones."
+            100.0,
+            description="The weight that holds soft labels near the given ones (λ4 in the paper).",
         )
         low_rank: NonNegativeFloat = Field(
-            1e-3, description="lambda 5, the weight of the nuclear norm of the label correlations."
+            1e-3,
+            description="The weight of the nuclear norm of the label correlations (λ5 in the "
+            "paper).",
         )
-        neighbours: PositiveInt = Field(10, description="The links of a row in a view's graph.")
+        neighbours: PositiveInt = Field(
+            10, description="The number of neighbours of each row in a view's graph."
+        )
         iterations: PositiveInt = Field(
-            30, description="The number of rounds. J is least at zero, so many more do harm."
+            30,
+            description="The number of rounds. The objective is smallest at zero, so many more "
+            "rounds do harm.",
         )
 
     def kernel(self, distances: Tensor) -> Tensor:

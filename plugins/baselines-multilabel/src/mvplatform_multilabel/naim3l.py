@@ -37,15 +37,16 @@ class NAIM3L(Classical):
     class Settings(Classical.Settings):
         transforms: list[Spec[Transform]] = default(
             ["standardize", {"use": "pca", "dims": 50}, "normalize"],
-            "The other defaults suit narrow views with rows of unit length.",
+            "The feature transforms. The other defaults suit narrow views with rows "
+            "of unit length.",
         )
         rank_weight: NonNegativeFloat = Field(
-            0.4, description="lambda, the weight of the nuclear norms."
+            0.4, description="The weight of the nuclear norms (λ in the paper)."
         )
-        mu: PositiveFloat = Field(5.0, description="The penalty of ADMM.")
-        iterations: PositiveInt = Field(200, description="The most rounds of ADMM.")
+        mu: PositiveFloat = Field(5.0, description="The penalty parameter of the ADMM solver.")
+        iterations: PositiveInt = Field(200, description="The largest number of ADMM rounds.")
         tolerance: NonNegativeFloat = Field(
-            1e-4, description="It stops once no unknown moves by this much in a round."
+            1e-4, description="The solver stops once no unknown moves by this much in a round."
         )
 
     def check_size(self, rows: int) -> None:

@@ -1,4 +1,4 @@
-"""Every table of speed and scale goals, in one command. It takes about an hour on two cores."""
+"""Every table of speed and scale, in one command. It takes about an hour on two cores."""
 
 import clustering
 import comparators_multilabel
