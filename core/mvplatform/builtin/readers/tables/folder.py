@@ -64,8 +64,7 @@ def read_tables(path: Path, options: TableOptions, expected: Schema | None) -> D
     if options.groups and (not expected or (expected.with_labels and any(group_of.values()))):
         cells = [group_of.get(str(item), "") for item in data.ids.tolist()]
         data = replace(data, groups=group_numbers(cells, data.ids, options.groups))
-    decisions = _decisions(tables, found if labels else None, listing)
-    return replace(data, decisions=replace(decisions, codes=codes))
+    return replace(data, decisions=_decisions(tables, found if labels else None, listing, codes))
 
 
 def _code_columns(table: Table) -> Iterator[str]:
@@ -208,7 +207,10 @@ def _spread(labels: Labels, table: Table, row_of: Mapping[str, int]) -> Labels:
 
 
 def _decisions(
-    tables: Sequence[Table], found: tuple[Table, list[int]] | None, listing: Listing
+    tables: Sequence[Table],
+    found: tuple[Table, list[int]] | None,
+    listing: Listing,
+    codes: Sequence[str],
 ) -> Decisions:
     left_out = dict(listing.left_out)
     for table in tables:
@@ -226,4 +228,5 @@ def _decisions(
         groups=listing.options.groups,
         left_out=left_out,
         shared_ids=[(a, b, len(ids[a] & ids[b])) for a, b in combinations(ids, 2)],
+        codes=codes,
     )
