@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from mvplatform.cli.options import device_option, force_option, recipe_options
+from mvplatform.cli.options import device_option, recipe_options
 from mvplatform.registry import installed
 from mvplatform.startup import importing
 
@@ -38,7 +38,7 @@ from mvplatform.startup import importing
     metavar="FILE.mat",
     help="Write the splits and masks to this file, and train nothing.",
 )
-@force_option
+@click.option("--force", is_flag=True, help="Let --export-folds overwrite any file.")
 def run(
     device: str,
     jobs: int | None,
